@@ -1,0 +1,26 @@
+"""The `wakeline` program. Hosts call it on hot paths, so each door imports only what it needs."""
+
+import sys
+
+
+def main() -> None:
+    verb, arguments = sys.argv[1:2], sys.argv[2:]
+    if verb == ["hook"]:
+        from wakeline import hook
+
+        sys.exit(hook.main(arguments))
+    if verb == ["mcp"] and "--help" not in arguments:
+        from wakeline.mcp import server
+
+        sys.exit(server.main(arguments))
+    if verb == ["status"] and arguments == ["--line"]:
+        from wakeline import line
+
+        sys.exit(line.main())
+    from wakeline import cli
+
+    cli.main(prog_name="wakeline")
+
+
+if __name__ == "__main__":
+    main()

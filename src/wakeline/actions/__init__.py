@@ -1,0 +1,1 @@
+"""One function per verb, shared by the front doors."""

@@ -1,0 +1,52 @@
+"""The command line. Each module here is one verb and exposes it as `command`."""
+
+import importlib
+import io
+import json
+import os
+import sys
+from typing import Any
+
+import click
+
+from wakeline import __version__
+from wakeline.core.errors import UserError
+from wakeline.core.text import plain
+
+
+class _Verbs(click.Group):
+    """Loads a verb only when it is used, and prints expected failures without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (name.removesuffix(".py") for name in os.listdir(os.path.dirname(__file__)))
+        return sorted(name.replace("_", "-") for name in names if name[0].isalpha())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            failure = UserError("system_error", f"{error}.", "Run: wakeline doctor")
+        except UserError as error:
+            failure = error
+        if ctx.meta.get("json"):
+            fields = {"code": failure.code, "message": failure.message, "hint": failure.hint}
+            click.echo(json.dumps({"error": fields}))
+        click.echo(plain(f"wakeline: {failure.message}\n{failure.hint}".strip()), err=True)
+        ctx.exit(1)
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="wakeline %(version)s")
+def main() -> None:
+    """Wake a coding agent's session at the right moment, once, with the rights it had."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

@@ -1,0 +1,68 @@
+"""Options that many verbs share, and the one place that prints a result."""
+
+import json
+
+import click
+
+from wakeline.core.durations import parse_duration
+from wakeline.core.errors import UserError
+from wakeline.core.result import Result
+from wakeline.core.text import plain
+from wakeline.system import paths
+
+
+def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+    ctx.meta["json"] = value
+
+
+def _use_state_dir(_ctx: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value:
+        paths.use_state_dir(value)
+
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON."
+)
+state_dir_option = click.option(
+    "--state-dir",
+    metavar="DIR",
+    expose_value=False,
+    is_eager=True,
+    callback=_use_state_dir,
+    help="Use this state folder.",
+)
+session_option = click.option(
+    "--session", "--thread", metavar="ID", help="The session. Default: the calling agent's."
+)
+if_closed_option = click.option(
+    "--if-closed",
+    type=click.Choice(["resume", "hold"]),
+    help="Resume a closed session, or hold the wake until it is reopened.",
+)
+
+
+class Duration(click.ParamType):
+    """Seconds, written like `90s` or `1h30m`."""
+
+    name = "duration"
+
+    def convert(
+        self, value: str | float, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        try:
+            return parse_duration(value) if isinstance(value, str) else value
+        except UserError as error:
+            self.fail(str(error), param, ctx)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def show(result: Result) -> None:
+    """Print `result` in the form that was asked for, and exit with its code."""
+    if wants_json():
+        click.echo(json.dumps(result.data))
+    elif result.text:
+        click.echo(plain(result.text))
+    click.get_current_context().exit(result.exit_code)
