@@ -1,0 +1,119 @@
+"""Starting, recognising and ending processes. psutil is loaded only where it is needed."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+NO_WINDOW = 0x08000000 if sys.platform == "win32" else 0
+_NEW_GROUP, _BREAK_AWAY = 0x00000200, 0x01000000
+
+
+def own_command(module: str) -> list[str]:
+    """The command that runs a module of this installation, whatever the folder holds."""
+    return [sys.executable, "-P", "-m", module]
+
+
+def detach(
+    command: Sequence[str], env: Mapping[str, str], **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start a process that outlives its caller and holds none of the caller's streams."""
+    import subprocess
+
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    options = {"env": env, "cwd": os.path.abspath(os.sep), **streams, **options}
+    if sys.platform == "win32":
+        flags = NO_WINDOW | _NEW_GROUP
+        try:
+            return subprocess.Popen(command, creationflags=flags | _BREAK_AWAY, **options)
+        except PermissionError:  # the caller's job object allows no breakaway
+            return subprocess.Popen(command, creationflags=flags, **options)
+    else:
+        return subprocess.Popen(command, start_new_session=True, **options)
+
+
+def birth(pid: int) -> str | None:
+    """A mark that tells this process from any other with its pid, or None if it has ended."""
+    if sys.platform == "linux":
+        # Ticks since boot, which no change of the clock moves.
+        try:
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                fields = file.read().rpartition(b")")[2].split()
+            with open("/proc/sys/kernel/random/boot_id") as file:
+                return None if fields[0] == b"Z" else f"{int(fields[19])}@{file.read(8)}"
+        except (OSError, IndexError):
+            return None
+    else:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+        except psutil.Error:
+            return None
+
+
+def is_alive(pid: int, born: str | None) -> bool:
+    return born is not None and birth(pid) == born
+
+
+def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
+    """A process's program, arguments, starting environment and parent, or None if unreadable."""
+    if sys.platform == "linux":
+
+        def words(name: str) -> list[str]:
+            with open(f"/proc/{pid}/{name}", "rb") as file:
+                return os.fsdecode(file.read()).removesuffix("\0").split("\0")
+
+        try:
+            program = os.readlink(f"/proc/{pid}/exe").removesuffix(" (deleted)")
+            env = dict(pair.partition("=")[::2] for pair in words("environ"))
+            parent = int(words("stat")[0].rpartition(")")[2].split()[1])
+            return program, words("cmdline"), env, parent
+        except OSError:
+            return None
+    else:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return process.exe(), process.cmdline(), process.environ(), process.ppid()
+        except psutil.Error:
+            return None
+
+
+def end_tree(pid: int, born: str | None = None, grace: float = 5) -> None:
+    """End a process and its descendants: politely, then by force after `grace` seconds.
+
+    With `born`, a process that merely has the same pid is left alone.
+    """
+    import time
+
+    import psutil
+
+    if born is not None and not is_alive(pid, born):
+        return
+    try:
+        root = psutil.Process(pid)
+        # Listed first: once the root is gone, its children can no longer be found.
+        tree = {member: birth(member.pid) for member in [root, *root.children(recursive=True)]}
+    except psutil.Error:
+        return
+    for stop, patience in ((psutil.Process.terminate, grace), (psutil.Process.kill, 2)):
+        for member in tree:
+            try:
+                stop(member)
+            except psutil.Error:
+                pass
+        deadline = time.monotonic() + patience
+        # Not psutil.wait_procs, which would take a child's exit status from its owner.
+        while any(is_alive(member.pid, mark) for member, mark in tree.items()):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
