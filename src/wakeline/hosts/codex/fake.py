@@ -1,0 +1,256 @@
+"""The fake backend as Codex sees it: the Responses stream and the ChatGPT usage endpoint."""
+
+import base64
+import json
+import time
+import uuid
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+
+import tomlkit
+
+from wakeline.hosts import fakes
+from wakeline.hosts.fakes import Json, Limit, Reply, Request, Step, Window
+
+ACCOUNT, USER, PLAN = "made-up-account", "made-up-user", "plus"
+WINDOWS: dict[str, Window] = {"primary": "five_hour", "secondary": "weekly"}
+
+
+class Fake(fakes.FakeModel):
+    def prepare(self, home: Path, project: Path) -> dict[str, str]:
+        config = {
+            "chatgpt_base_url": f"{self.url}/backend-api",
+            "openai_base_url": f"{self.url}/v1",
+            "check_for_update_on_startup": False,
+            # The built-in provider's retries cannot be set, so this is a copy of it without them.
+            "model_provider": "fake",
+            "model_providers": {
+                "fake": {
+                    "name": "OpenAI",
+                    "base_url": f"{self.url}/v1",
+                    "requires_openai_auth": True,
+                    "request_max_retries": 0,
+                    "stream_max_retries": 0,
+                }
+            },
+            "analytics": {"enabled": False},
+            "features": {"enable_request_compression": False, "apps": False, "plugins": False},
+            "projects": {str(project): {"trust_level": "trusted"}},
+        }
+        fakes.create(home / ".codex" / "auth.json", _login())
+        fakes.create(home / ".codex" / "config.toml", tomlkit.dumps(config))
+        updates = {"updater": {"autoUpdateEnabled": False}}
+        fakes.create(home / ".codex" / "app-server-daemon" / "settings.json", updates)
+        return {}
+
+    def headless(self, binary: str, *flags: str) -> list[str]:
+        return [binary, "exec", "--json", "--skip-git-repo-check", *flags, "-"]
+
+    def session_in(self, event: Json) -> str | None:
+        return event.get("thread_id")
+
+    def parse(self, path: str, headers: Mapping[str, str], body: Json) -> Request | None:
+        if not path.endswith("/responses"):
+            return None
+        thread = headers.get("thread-id")
+        root = headers.get("session-id", thread)
+        return Request(
+            session=root,
+            model=body["model"],
+            effort=(body.get("reasoning") or {}).get("effort"),
+            text=_newest_input(body["input"]),
+            body=body,
+            purpose=_purpose(body),
+            subagent=thread != root,
+        )
+
+    def render(self, step: Step, request: Request) -> Reply:
+        match step:
+            case Limit():
+                return self._refusal(step, request)
+            case fakes.Credits():
+                reached = {"x-codex-rate-limit-reached-type": "workspace_owner_credits_depleted"}
+                error = {"type": "usage_limit_reached", "plan_type": PLAN}
+                return Reply(429, {"error": error}, self._usage_headers(None) | reached)
+            case fakes.Status(code):
+                return Reply(code, {"error": {"message": "scripted failure"}})
+        return Reply(headers=self._usage_headers(None), events=_events(step, request))
+
+    def other(self, path: str, headers: Mapping[str, str]) -> Reply:
+        if "upgrade" in headers:
+            return Reply(426)  # makes Codex fall back from WebSocket to HTTP at once
+        if path.endswith("/usage"):
+            return Reply(body=self._usage_report())
+        if path.endswith("/models"):
+            return Reply(body={"models": []})  # Codex keeps its built-in list
+        if path.endswith("/accounts/check"):
+            account = {
+                "id": ACCOUNT,
+                # Codex insists on https here, and does not use it.
+                "workspace_backend_origin": self.url.replace("http:", "https:"),
+                "account_routing_override": "NO_CONSTRAINT",
+            }
+            return Reply(body={"accounts": [account], "default_account_id": ACCOUNT})
+        return Reply(404)
+
+    def _refusal(self, limit: Limit, request: Request) -> Reply:
+        error: Json = {"type": "usage_limit_reached", "plan_type": PLAN}
+        if not limit.tells_reset:
+            return Reply(429, {"error": error})
+        headers = self._usage_headers(limit)
+        headers["x-codex-rate-limit-reached-type"] = "rate_limit_reached"
+        if limit.window == "model":
+            headers["x-codex-active-limit"] = "codex_model"
+            headers["x-codex-model-limit-name"] = request.model
+            headers |= _window_headers("model-primary", "five_hour", 100, limit.resets_at)
+        return Reply(429, {"error": error | {"resets_at": limit.resets_at}}, headers)
+
+    def _usage_headers(self, limit: Limit | None) -> dict[str, str]:
+        headers: dict[str, str] = {}
+        for name, window in WINDOWS.items():
+            headers |= _window_headers(name, window, *self.usage(window, limit))
+        return headers
+
+    def _usage_report(self) -> Json:
+        limit = self.active_limit()
+        reached = limit is not None and limit.window != "model"
+        windows = {
+            f"{name}_window": _window_report(window, *self.usage(window, limit))
+            for name, window in WINDOWS.items()
+        }
+        report: Json = {
+            "account_id": ACCOUNT,
+            "user_id": USER,
+            "plan_type": PLAN,
+            "rate_limit": {"allowed": not reached, "limit_reached": reached, **windows},
+            "credits": {"has_credits": False, "unlimited": False, "balance": "0"},
+            "rate_limit_reached_type": {"type": "rate_limit_reached"} if reached else None,
+        }
+        if limit and not reached:
+            full = _window_report("five_hour", 100, limit.resets_at)
+            report["additional_rate_limits"] = [
+                {
+                    "limit_name": limit.model or "model",
+                    "metered_feature": "codex_model",
+                    "rate_limit": {"allowed": False, "limit_reached": True, "primary_window": full},
+                }
+            ]
+        return report
+
+
+def _window_headers(name: str, window: Window, used: float, resets_at: int) -> dict[str, str]:
+    return {
+        f"x-codex-{name}-used-percent": str(used),
+        f"x-codex-{name}-window-minutes": str(fakes.WINDOW_SECONDS[window] // 60),
+        f"x-codex-{name}-reset-at": str(resets_at),
+    }
+
+
+def _window_report(window: Window, used: float, resets_at: int) -> Json:
+    return {
+        "used_percent": round(used),
+        "limit_window_seconds": fakes.WINDOW_SECONDS[window],
+        "reset_after_seconds": resets_at - int(time.time()),
+        "reset_at": resets_at,
+    }
+
+
+def _login() -> Json:
+    """A ChatGPT login. Codex reads the token's claims and checks no signature."""
+    claims = {
+        "email": "user@example.com",
+        "exp": int(time.time()) + 365 * 86400,
+        "https://api.openai.com/auth": {
+            "chatgpt_plan_type": PLAN,
+            "chatgpt_account_id": ACCOUNT,
+            "chatgpt_user_id": USER,
+        },
+    }
+    parts = [json.dumps({"alg": "none"}), json.dumps(claims), "unsigned"]
+    token = ".".join(base64.urlsafe_b64encode(p.encode()).decode().rstrip("=") for p in parts)
+    return {
+        "auth_mode": "chatgpt",
+        "OPENAI_API_KEY": None,
+        "tokens": {
+            "id_token": token,
+            "access_token": token,
+            "refresh_token": "made-up",
+            "account_id": ACCOUNT,
+        },
+        "last_refresh": datetime.now(UTC).isoformat(),
+    }
+
+
+def _purpose(body: Json) -> str:
+    if any(item.get("type") == "compaction_trigger" for item in body["input"]):
+        return "compaction"
+    schema = ((body.get("text") or {}).get("format") or {}).get("schema") or {}
+    return "title" if "title" in schema.get("properties", {}) else "turn"
+
+
+def _newest_input(items: list[Json]) -> str:
+    def is_input(item: Json) -> bool:
+        return item.get("role") != "assistant" and not item.get("type", "").endswith("_call")
+
+    texts: list[str] = []
+    for item in reversed(list(takewhile(is_input, reversed(items)))):
+        content = item.get("content") or item.get("output") or ""
+        texts += [content] if isinstance(content, str) else [p.get("text", "") for p in content]
+    return "\n".join(filter(None, texts))
+
+
+def _events(step: Step, request: Request) -> list[Json]:
+    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    created = {"type": "response.created", "response": response}
+    if isinstance(step, fakes.Hang | fakes.DroppedStream):
+        return [created]
+    if isinstance(step, fakes.ContextFull):
+        error = {"code": "context_length_exceeded", "message": "scripted failure"}
+        return [created, {"type": "response.failed", "response": {**response, "error": error}}]
+    tokens = step.tokens if isinstance(step, fakes.Say) else 100
+    usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+    return [
+        created,
+        {"type": "response.output_item.done", "item": _output(step, request)},
+        {"type": "response.completed", "response": {**response, "usage": usage}},
+    ]
+
+
+def _output(step: Step, request: Request) -> Json:
+    match step:
+        case _ if request.purpose == "compaction":
+            return {"type": "compaction", "encrypted_content": "made-up summary"}
+        case _ if request.purpose == "title":
+            return _message(json.dumps({"title": "A session"}))
+        case fakes.Say():
+            return _message(step.words(request))
+        case fakes.Shell(command, args):
+            return _call("exec_command", {"cmd": command, **args})
+        case fakes.Mcp(tool, args):
+            return _call(f"mcp__wakeline.{tool}", args)
+        case fakes.Tool("exec", {"input": script}):  # JavaScript that calls other tools
+            return _call("exec", {}) | {"type": "custom_tool_call", "input": script}
+        case fakes.Tool(name, args):
+            return _call(name, args)
+    raise TypeError(f"Codex has no form for {step}")
+
+
+def _message(text: str) -> Json:
+    content = [{"type": "output_text", "text": text}]
+    return {
+        "type": "message",
+        "id": f"msg_{uuid.uuid4().hex}",
+        "role": "assistant",
+        "content": content,
+    }
+
+
+def _call(tool: str, args: Json) -> Json:
+    """A call of `name` or `namespace.name`."""
+    namespace, _, name = tool.rpartition(".")
+    suffix = uuid.uuid4().hex[:12]
+    call = {"type": "function_call", "id": f"fc_{suffix}", "call_id": f"call_{suffix}"}
+    call |= {"name": name, "arguments": json.dumps(args)}
+    return call | {"namespace": namespace} if namespace else call

@@ -1,0 +1,1 @@
+"""Proof on this machine, with no account, that a real host is resumed after a limit."""

@@ -1,0 +1,104 @@
+"""Fixtures that keep every test away from the real home. README.md says how to use them."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+from harness import drivers
+from harness.box import Box
+
+from wakeline.hosts import fakes
+
+_BOX = pytest.StashKey[Box]()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "no_setup: the host fixtures do not run `wakeline setup`")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m reads the markers
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "add_host" in getattr(item, "fixturenames", ()):
+            item.add_marker("hosts")
+        if not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(900 if _has(item, "platforms") else 240))
+    if os.name == "nt":
+        config.hook.pytest_deselected(items=[i for i in items if _has(i, "posix", "hosts")])
+        items[:] = [item for item in items if not _has(item, "posix", "hosts")]
+
+
+def _has(item, *markers):
+    return any(map(item.get_closest_marker, markers))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and call.when != "teardown" and _BOX in item.stash:
+        report.sections += [(title, text) for title, text in item.stash[_BOX].report() if text]
+    return report
+
+
+def _use_environment(env):
+    os.environ.clear()
+    os.environ.update(env)
+    if os.name == "posix":
+        time.tzset()
+
+
+@pytest.fixture(autouse=True)
+def _private_user(request):
+    """Make this process, too, the box's user for the length of the test."""
+    outer = dict(os.environ)
+    with Box() as box:
+        try:
+            _use_environment(box.env)
+            box.refuse_unless_private({**os.environ, "HOME": str(Path.home())})
+            request.node.stash[_BOX] = box
+            yield box
+        finally:
+            _use_environment(outer)
+
+
+@pytest.fixture
+def box(_private_user):
+    _private_user.folder("project")
+    return _private_user
+
+
+@pytest.fixture
+def add_host(box, request):
+    """A function that puts a real host into the box, and sets wakeline up for it."""
+    models = []
+
+    def add(name, pin=None):
+        models.append(fakes.load(name).__enter__())
+        host = drivers.load(name)(box, models[-1], pin)
+        if not _has(request.node, "no_setup"):
+            host.setup()
+        return host
+
+    yield add
+    box.end_processes()  # while the backend's port is still ours
+    for model in models:
+        model.__exit__()
+
+
+@pytest.fixture(params=drivers.NAMES)
+def host(request, add_host):
+    return add_host(request.param)
+
+
+@pytest.fixture
+def old_codex(add_host):
+    return add_host("codex", pin="old_codex")
+
+
+def _fixture_for(name):
+    return pytest.fixture(name=name)(lambda add_host: add_host(name))
+
+
+# `codex`, `claude` and so on: one fixture for each driver.
+globals().update({f"_{name}": _fixture_for(name) for name in drivers.NAMES})

@@ -1,0 +1,155 @@
+"""A throwaway user who has wakeline installed."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import psutil
+
+from wakeline.selftest.scratch import Scratch
+
+PATIENCE = 60  # seconds; it only bounds a failure
+
+# Found at import, before any test replaces the environment.
+WAKELINE = shutil.which("wakeline", path=sysconfig.get_path("scripts"))
+TOOLS = {name: shutil.which(name) for name in ("git", "tmux", "node", "bwrap", "socat")}
+REAL_HOME = Path.home().resolve()
+HOST_CACHE = Path(
+    os.environ.get("WAKELINE_TEST_HOSTS")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "wakeline-dev")
+).absolute()
+
+
+class Box(Scratch):
+    def __init__(self):
+        super().__init__()
+        self.reporters = {}  # title -> function giving text, for the report of a failed test
+        self.env["TZ"] = "UTC"
+        if os.name == "nt":
+            self.env["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+            return
+        for name, path in {**TOOLS, "wakeline": WAKELINE, "python3": sys.executable}.items():
+            if path:
+                (self.bin / name).symlink_to(path)
+        for profile in (".profile", ".zprofile"):  # the system's own profile resets PATH
+            (self.home / profile).write_text(f'export PATH="{self.bin}:$PATH"\n')
+
+    def refuse_unless_private(self, env):
+        """Raise unless `env` keeps a program's home and state inside this box."""
+        for name in ("HOME", "WAKELINE_STATE_DIR"):
+            path = Path(env.get(name) or REAL_HOME).resolve()
+            if not path.is_relative_to(self.root) or REAL_HOME.is_relative_to(self.root):
+                raise RuntimeError(f"refusing to run: {name} is {path}, outside {self.root}")
+
+    def folder(self, name):
+        """A new git repository beside the project; "project" is the project itself."""
+        path = self.root / name
+        for part in ("objects", "refs"):  # what `git init` makes, without needing git
+            (path / ".git" / part).mkdir(parents=True)
+        (path / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+        return path
+
+    def script(self, name, text):
+        """Put a shell script on PATH."""
+        path = self.bin / name
+        path.unlink(missing_ok=True)  # never write through a link to a real program
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
+        return path
+
+    def run(self, *command, env=None, **options):
+        """Run a command to its end. `env` adds variables."""
+        self.refuse_unless_private(self.env | (env or {}))
+        return super().run(*map(str, command), env=env, **options)
+
+    def spawn(self, *command, env=None, cwd=None, **options):
+        """Start a command; the box ends it if the test does not."""
+        env = self.env | (env or {})
+        self.refuse_unless_private(env)
+        options.setdefault("stdin", subprocess.DEVNULL)
+        return subprocess.Popen(command, env=env, cwd=cwd or self.project, **options)
+
+    def wakeline(self, *args, check=True, **options):
+        """Run the installed command. Unless `check` is false, it must succeed."""
+        assert WAKELINE, "wakeline is not installed beside this Python; run scripts/check"
+        done = self.run(WAKELINE, *args, **options)
+        if check:
+            assert done.returncode == 0, f"wakeline {args}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        """Run the command with --json, and parse what it prints."""
+        cut = args.index("--") if "--" in args else len(args)
+        return json.loads(self.wakeline(*args[:cut], "--json", *args[cut:], **options).stdout)
+
+    def wakes(self, all=False, **fields):
+        """The wakes in `status` that have these field values."""
+        wakes = self.json("status", *(["--all"] if all else []))["wakes"]
+        return [wake for wake in wakes if fields.items() <= wake.items()]
+
+    def wait_wake(self, timeout=PATIENCE, **fields):
+        """Wait for a wake, open or ended, that has these field values."""
+        return self.wait(lambda: self.wakes(True, **fields), timeout, f"a wake with {fields}")[0]
+
+    def settings(self, text):
+        """Replace wakeline's settings file."""
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        draft = self.tmp / "config.toml"
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(self.state / "config.toml")
+
+    def wait(self, predicate, timeout=PATIENCE, what=None):
+        """The first true result of `predicate`, for state that gives no signal."""
+        deadline, pause = time.monotonic() + timeout, 0.05
+        while not (result := predicate()):
+            assert time.monotonic() < deadline, f"waited {timeout} s for {what or predicate}"
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.5)
+        return result
+
+    def daemon_pid(self):
+        daemon = self.json("status")["daemon"]
+        return daemon["pid"] if daemon["running"] else None
+
+    def kill_daemon(self):
+        """SIGKILL the daemon, once there is one."""
+        pid = self.wait(self.daemon_pid, what="the daemon")
+        [daemon] = [process for process in self.processes() if process.pid == pid]
+        daemon.kill()
+        self.wait(lambda: daemon not in self.processes(), what="the daemon's end")
+
+    def wait_quiet(self):
+        """Wait until no process is left, after which nothing more can happen."""
+        self.wait(lambda: not self.processes(), what="every process to end")
+
+    def report(self):
+        """Yield (title, text) for everything that helps to understand a failure."""
+        reporters = {"processes": self._process_list}
+        if self.state.exists():
+            reporters |= {
+                "daemon.log": lambda: (self.state / "daemon.log").read_text("utf-8")[-8000:],
+                "wakeline status": lambda: self._output("status", "--all"),
+                "wakeline history": lambda: self._output("history"),
+            }
+        for title, read in (reporters | self.reporters).items():
+            try:
+                yield title, read()
+            except Exception as error:
+                yield title, repr(error)
+
+    def _output(self, *args):
+        done = self.wakeline(*args, check=False, timeout=15)
+        return done.stdout + done.stderr
+
+    def _process_list(self):
+        lines = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                lines.append(f"{process.pid} {' '.join(process.cmdline())[:300]}")
+        return "\n".join(lines)

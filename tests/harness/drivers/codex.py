@@ -1,0 +1,61 @@
+import json
+
+import tomlkit
+
+from harness.host import Host
+from wakeline.hosts.fakes import Tool
+
+
+class Driver(Host):
+    name = "codex"
+    ready = r"(?s)› .*\S+ \S+ · /"  # the input box, and the footer of a started session
+    other_model = "gpt-5.5"
+    other_effort = "high"
+
+    def __init__(self, box, model, pin=None):
+        super().__init__(box, model, pin)
+        self.home = box.home / ".codex"
+        self.configure({"tui": {"animations": False}})
+        # The first TUI would copy 400 MB to here.
+        current = self.home / "packages" / "app-server-daemon" / "current"
+        current.parent.mkdir(parents=True)
+        current.symlink_to(self.binary.resolve().parents[1])
+
+    def configure(self, values):
+        """Set top-level keys and whole tables of config.toml."""
+        path = self.home / "config.toml"
+        config = tomlkit.parse(path.read_text())
+        config.update(values)
+        path.write_text(tomlkit.dumps(config))
+
+    def resume_args(self, session):
+        return ["resume", session]
+
+    def headless_resume(self, session, *flags):
+        return self.model.headless(str(self.binary), *flags, "resume", session)
+
+    def restricted(self):
+        effort = f'model_reasoning_effort="{self.other_effort}"'
+        return ["-s", "workspace-write", "-m", self.other_model, "-c", effort]
+
+    def unrestricted(self):
+        return ["--dangerously-bypass-approvals-and-sandbox"]
+
+    def widen_defaults(self):
+        self.configure({"sandbox_mode": "danger-full-access", "approval_policy": "never"})
+
+    def records(self):
+        return {path.stem[-36:]: path for path in self.home.glob("sessions/*/*/*/*.jsonl")}
+
+    def rows(self, session):
+        return [json.loads(line) for line in self.records()[session].read_text().split("\n")[:-1]]
+
+    def delete(self, session):
+        done = self.box.run(self.binary, "delete", "--force", session)
+        assert done.returncode == 0, done.stderr
+
+    def subagent(self, prompt, **options):
+        """A step that starts a subagent."""
+        return Tool(
+            "collaboration.spawn_agent", {"task_name": "helper", "message": prompt}, **options
+        )
