@@ -1,1 +1,18 @@
 """The Codex CLI adapter."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+NAME = "codex"
+TITLE = "Codex"
+ENV_PREFIXES = ("CODEX_", "OPENAI_")
+
+
+def default_home(env: Mapping[str, str]) -> str:
+    user = env.get("HOME") or os.path.expanduser("~")
+    return os.path.realpath(env.get("CODEX_HOME") or os.path.join(user, ".codex"))

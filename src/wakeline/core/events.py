@@ -1,0 +1,128 @@
+"""What a host's record and a headless run's output say, in no host's terms."""
+
+from typing import Literal, NamedTuple
+
+
+class Failure(NamedTuple):
+    # "blocked" is the account's (credits, a cap); "sign_in" and "other" are the session's.
+    kind: Literal["limit", "blocked", "transient", "context", "sign_in", "other"]
+    message: str
+    reset_at: float | None = None
+    source: str = ""  # where `reset_at` came from, in words
+    slack: float = 0  # how much later the true reset may be
+    model: str = ""  # set for a limit on one model
+
+
+class Window(NamedTuple):
+    minutes: int
+    percent: float
+    resets_at: float | None
+
+
+class Quota(NamedTuple):
+    at: float
+    provider: str
+    account: str
+    windows: tuple[Window, ...]
+    allowed: bool | None = None  # whether the provider says that it would take a request
+
+
+class TurnStarted(NamedTuple):
+    at: float
+
+
+class Received(NamedTuple):
+    """A delivery's token stands in the record as input to the model."""
+
+    at: float
+    token: str
+
+
+class Progress(NamedTuple):
+    """The model answered a request that was made at `at`."""
+
+    at: float
+
+
+class TurnEnded(NamedTuple):
+    """`interrupted` is the user's doing, `stopped` wakeline's, and `died` left no last row."""
+
+    at: float
+    outcome: Literal["ok", "failed", "interrupted", "stopped", "died"]
+    failure: Failure | None = None
+
+
+class HostContinues(NamedTuple):
+    """The host will, or no longer will, continue after the limit by itself."""
+
+    at: float
+    armed: bool
+    by_user: bool = False
+
+
+class ToolStarted(NamedTuple):
+    at: float
+    call: str
+    description: str
+
+
+class ToolEnded(NamedTuple):
+    at: float
+    call: str
+
+
+class Compacted(NamedTuple):
+    at: float
+
+
+# The rest come only from a headless run's output.
+
+
+class Started(NamedTuple):
+    at: float
+    session_id: str
+
+
+class Said(NamedTuple):
+    at: float
+    text: str
+
+
+class Spent(NamedTuple):
+    at: float
+    tokens: int
+
+
+class Denied(NamedTuple):
+    at: float
+    tool: str
+
+
+class Offline(NamedTuple):
+    at: float
+
+
+class Resting(NamedTuple):
+    """The host is waiting by design, so silence before `until` is no stall."""
+
+    at: float
+    until: float
+
+
+Event = (
+    TurnStarted
+    | Received
+    | Progress
+    | TurnEnded
+    | HostContinues
+    | ToolStarted
+    | ToolEnded
+    | Compacted
+    | Quota
+    | Started
+    | Said
+    | Spent
+    | Denied
+    | Offline
+    | Resting
+)

@@ -1,0 +1,24 @@
+"""`python -m wakeline.keeper STATE_DIR NAME`, with the spec on stdin."""
+
+import importlib
+import json
+import sys
+import time
+
+from wakeline.system import doorbell, files, keepers, paths
+
+
+def main(state_dir: str, name: str) -> None:
+    paths.use_state_dir(state_dir)
+    spec = json.load(sys.stdin.buffer)
+    if not keepers.begin(name):
+        return
+    result = importlib.import_module(f"wakeline.keeper.{spec['kind']}").keep(name, spec)
+    try:
+        files.write_json(keepers.path(name, "result.json"), {**result, "ended_at": time.time()})
+    finally:
+        doorbell.ring()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

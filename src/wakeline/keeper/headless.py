@@ -1,0 +1,52 @@
+"""Keeping a host's headless run."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+from wakeline.system import doorbell, files, keepers, locks, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REVIVE_EVERY = 15
+
+
+def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    with (
+        open(keepers.path(name, "output"), "ab", opener=files.private) as output,
+        open(keepers.path(name, "errors"), "ab", opener=files.private) as errors,
+    ):
+        try:
+            child = processes.detach(
+                spec["argv"],
+                spec["env"],
+                cwd=spec["cwd"],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=errors,
+            )
+        except (OSError, ValueError) as error:
+            return {"error": str(error)}
+    keepers.note_child(name, child.pid)
+    threading.Thread(target=_revive_daemon, daemon=True).start()
+    child.communicate(spec["stdin"].encode())
+    if sys.platform != "win32":
+        try:
+            os.killpg(child.pid, signal.SIGTERM)  # what the host left behind in its group
+        except OSError:
+            pass
+    code = child.returncode
+    return {"signal": -code} if code < 0 else {"exit_code": code}
+
+
+def _revive_daemon() -> None:
+    """The watchdog lives in the daemon, and a hung host fires no hook that would restart it."""
+    while not threading.Event().wait(REVIVE_EVERY):
+        if not locks.is_held(doorbell.lock_file()):
+            doorbell.ring()

@@ -1,0 +1,147 @@
+"""Opening the store, migrating it, and transactions.
+
+It keeps SQLite's rollback journal: before 3.51.3, WAL mode can lose a commit when several
+processes write, and a closed WAL database cannot be read from inside a sandbox.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from wakeline.core.errors import UserError
+from wakeline.system import paths
+
+Database = sqlite3.Connection
+_MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
+_STEPS = sorted((int(name[:3]), name) for name in os.listdir(_MIGRATIONS) if name.endswith(".sql"))
+VERSION = _STEPS[-1][0]
+
+
+def connect(read_only: bool = False) -> Database:
+    """Open the store. A reader creates and changes nothing, so it works in a sandbox."""
+    path = paths.store_file()
+    if not read_only:
+        paths.folder()
+        if not os.path.exists(path):  # closing a second descriptor would drop this process's locks
+            os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+        return _prepare(sqlite3.connect(path, timeout=5, isolation_level=None))
+    if not os.path.exists(path):
+        return in_memory()
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    # Not mode=ro, which cannot roll back the journal that a killed writer leaves.
+    db = sqlite3.connect(f"file:{escaped}?mode=rw", uri=True, timeout=5, isolation_level=None)
+    if check_version(db) == VERSION:
+        db.execute("PRAGMA query_only = ON")
+        return db
+    older = db
+    older.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+    older.close()
+    return _prepare(db)
+
+
+def in_memory() -> Database:
+    return _prepare(sqlite3.connect(":memory:", isolation_level=None))
+
+
+@contextmanager
+def opened(read_only: bool = False) -> Iterator[Database]:
+    """The store for one command, with SQLite's errors put into words."""
+    try:
+        db = connect(read_only)
+        try:
+            yield db
+        finally:
+            db.close()
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, (sqlite3.IntegrityError, sqlite3.ProgrammingError)):
+            raise
+        raise explain(error) from error
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    """All or nothing. Inside another transaction it is a savepoint."""
+    nested = db.in_transaction
+    db.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+    try:
+        if not nested:
+            check_version(db)  # a newer wakeline may have migrated it since it was opened
+        yield
+        db.execute("RELEASE inner" if nested else "COMMIT")
+    except BaseException:
+        if db.in_transaction:
+            for statement in ("ROLLBACK TO inner", "RELEASE inner") if nested else ("ROLLBACK",):
+                db.execute(statement)
+        raise
+
+
+def check_version(db: Database) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        message = f"{paths.store_file()} was written by a newer wakeline, so it is left as it is."
+        raise UserError("newer_store", message, "Run: wakeline update")
+    return version
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def explain(error: sqlite3.Error) -> UserError:
+    message = f"The store {paths.store_file()} cannot be used: {error}."
+    if is_damage(error):
+        hint = "`wakeline enable` has the daemon set it aside and start a new one."
+        return UserError("damaged_store", message, hint)
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+        return UserError("busy_store", message, "Another process holds it. Try again.")
+    hint = "Check that its disk has room and that you may write to its folder."
+    return UserError("store_error", message, hint)
+
+
+def set_aside(now: float) -> str:
+    """Move a damaged store, and its journal, to a name that nothing will overwrite."""
+    path = paths.store_file()
+    kept = f"{path}.damaged-{now:.0f}-{os.urandom(2).hex()}"
+    for suffix in ("-journal", ""):
+        if os.path.exists(path + suffix):
+            os.rename(path + suffix, kept + suffix)
+    return kept
+
+
+def get_meta(db: Database, name: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else default
+
+
+def set_meta(db: Database, name: str, value: float | str) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+
+def _prepare(db: Database) -> Database:
+    try:
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")  # a delivered prompt leaves no copy in the file
+        if check_version(db) < VERSION:
+            with transaction(db):
+                _migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _migrate(db: Database) -> None:
+    done = check_version(db)
+    for number, name in _STEPS:
+        if number > done:
+            with open(os.path.join(_MIGRATIONS, name), encoding="utf-8") as script:
+                # Statement by statement: executescript would commit, and give up the lock.
+                statement = ""
+                for line in script:
+                    if sqlite3.complete_statement(statement := statement + line):
+                        db.execute(statement)
+                        statement = ""
+    db.execute(f"PRAGMA user_version = {VERSION}")

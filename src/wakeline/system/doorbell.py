@@ -1,0 +1,92 @@
+"""Telling the daemon to look at the store, and starting one if none runs. A ring carries nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from wakeline.system import locks, paths
+
+STARTING_SECONDS = 5  # how long one caller's start spares the others theirs
+
+
+def lock_file() -> str:
+    return paths.state("daemon.lock")
+
+
+def address() -> str:
+    """A FIFO, or on Windows the name of an event."""
+    if sys.platform == "win32":
+        import binascii
+
+        return f"wakeline-{binascii.crc32(os.fsencode(paths.state_dir().lower())):08x}"
+    else:
+        return paths.state("doorbell")
+
+
+def ring(start: bool = True) -> None:
+    """Call this after a change is committed. A sandboxed caller must not `start` a daemon."""
+    _signal()
+    if start and not locks.is_held(lock_file()) and _claim_start():
+        _start()
+
+
+def daemon_pid() -> int | None:
+    """The running daemon's pid: 0 while it is not known yet, None if no daemon runs."""
+    if not locks.is_held(lock_file()):
+        return None
+    try:
+        with open(paths.state("daemon.pid")) as file:
+            return int(file.read())
+    except (FileNotFoundError, ValueError):
+        return 0
+
+
+def started() -> None:
+    """A new daemon calls this before it first reads the store, so that no ring goes unheard."""
+    try:
+        os.unlink(paths.state("daemon.starting"))
+    except (FileNotFoundError, PermissionError):
+        pass
+
+
+def _signal() -> None:
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel = ctypes.windll.kernel32
+        if event := kernel.OpenEventW(0x0002, False, address()):  # EVENT_MODIFY_STATE
+            kernel.SetEvent(event)
+            kernel.CloseHandle(event)
+    else:
+        try:
+            descriptor = os.open(address(), os.O_WRONLY | os.O_NONBLOCK)
+            try:
+                os.write(descriptor, b".")
+            finally:
+                os.close(descriptor)
+        except OSError:
+            pass  # nobody listens, or it has been rung plenty
+
+
+def _claim_start() -> bool:
+    """Keep fifty hooks at once from starting fifty daemons."""
+    marker = os.path.join(paths.folder(), "daemon.starting")
+    try:
+        os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        try:
+            if abs(time.time() - os.stat(marker).st_mtime) < STARTING_SECONDS:
+                return False
+            os.utime(marker)
+        except FileNotFoundError:
+            pass
+    return True
+
+
+def _start() -> None:
+    from wakeline.system import environment, processes
+
+    command = [*processes.own_command("wakeline.daemon"), "--state-dir", paths.state_dir()]
+    processes.detach(command, environment.basic(os.environ))

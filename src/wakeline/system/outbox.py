@@ -1,0 +1,57 @@
+"""A message that the daemon has prepared for a hook to carry into its session.
+
+Taking and withdrawing are each one file operation, so exactly one of them wins.
+"""
+
+from __future__ import annotations
+
+import binascii
+import os
+
+from wakeline.system import files, paths
+
+
+class Outbox:
+    def __init__(self, host: str, home: str, session_id: str) -> None:
+        if not 0 < len(session_id) <= 128 or not all(c.isalnum() or c in "-_" for c in session_id):
+            raise ValueError(f"{session_id[:40]!r} is not a session id")
+        name = f"{host}-{binascii.crc32(os.fsencode(home)):08x}-{session_id}"
+        self._stem = paths.state("outbox", name)
+
+    def path(self, suffix: str) -> str:
+        return f"{self._stem}.{suffix}"
+
+    def touch(self, suffix: str) -> str:
+        """Create or change a marker file of this session, and return its path."""
+        paths.folder("outbox")
+        with open(self.path(suffix), "wb", opener=files.private) as file:
+            file.write(os.urandom(4).hex().encode())
+        return self.path(suffix)
+
+    def put(self, text: str) -> None:
+        paths.folder("outbox")
+        files.write(self.path("message"), text.encode())
+
+    def take(self) -> str | None:
+        if not os.path.exists(self.path("message")):
+            return None
+        try:
+            os.replace(self.path("message"), self.path("taken"))
+        except FileNotFoundError:
+            return None
+        return self._taken()
+
+    def withdraw(self, token: str) -> bool:
+        """Whether no hook has the message with `token`, and none ever will."""
+        return files.remove(self.path("message")) or token not in self._taken()
+
+    def clear(self) -> None:
+        files.remove(self.path("message"))
+        files.remove(self.path("taken"))
+
+    def _taken(self) -> str:
+        try:
+            with open(self.path("taken"), "rb") as file:
+                return file.read().decode()
+        except FileNotFoundError:
+            return ""

@@ -1,0 +1,104 @@
+"""A usage limit holds its account's wakes, and owes the stopped session a continue."""
+
+from wakeline.core.backoff import MAX_ROUNDS, retry_delay, unknown_reset_delay
+from wakeline.core.decision import STALE_AFTER
+from wakeline.core.events import Event, Failure, HostContinues, Progress, Quota, TurnEnded
+from wakeline.core.model import Hold, Session, Wake
+from wakeline.core.times import format_local
+from wakeline.store import holds, sessions
+from wakeline.triggers import _continues
+from wakeline.triggers.base import Context, Trigger
+
+GUESSED = "no reset time is known, so this is a guess"
+FROM_QUOTA = "time from the quota reading"
+
+
+class Limit(Trigger):
+    kinds = ("limit",)
+
+    def on_event(self, context: Context, session: Session, event: Event) -> None:
+        match event:
+            case TurnEnded(at, failure=Failure(kind="limit" | "blocked") as failure):
+                _limited(context, session, at, failure)
+            case TurnEnded(at, "interrupted") | HostContinues(at, by_user=True):
+                _continues.cancel(context, session, at, "you interrupted the session")
+            case Progress(at):
+                _continues.cancel(context, session, at, "the session went on without it")
+                for hold in holds.HOLDS.select(context.db, holds.ACCOUNT, *holds.account_of(session)):
+                    if hold.model in ("", session.model) and hold.seen_at < at:
+                        lift(context, hold, "a turn on the account succeeded", at)
+            case Quota():
+                on_quota(context, holds.account_of(session), event)
+
+    def word(self, context: Context, wake: Wake) -> str:
+        return f"The usage limit has reset.\n{context.settings.continue_prompt}"
+
+
+def lift(context: Context, hold: Hold, why: str, at: float) -> None:
+    """End a hold early."""
+    if hold.until is None or hold.until > at:
+        holds.put(context.db, hold._replace(until=min(at, context.now), seen_at=at, source=why))
+        if hold.until is None or hold.until > context.now:
+            context.log(None, "lifted", why)
+
+
+def on_quota(context: Context, account: holds.Account, quota: Quota) -> None:
+    """Store a reading. It lifts a hold if it is free, and times one that has no exact reset."""
+    holds.save_quota(context.db, account, quota)
+    resets = [w.resets_at for w in quota.windows if w.percent >= 100 and w.resets_at]
+    for hold in holds.on(context.db, account):
+        if hold.model or hold.seen_at >= quota.at or (hold.until or quota.at) < quota.at:
+            continue
+        # A guessed wait stays a wait: a reading that saw no limit to begin with cannot end it.
+        if quota.allowed and not resets and hold.source != GUESSED:
+            lift(context, hold, "the quota reading shows room", quota.at)
+        elif resets and quota.allowed is False and not hold.source.startswith("exact"):
+            until = max(resets) + context.settings.margin
+            holds.put(context.db, hold._replace(until=until, source=FROM_QUOTA))
+            _unblock(context, account)
+
+
+def _unblock(context: Context, account: holds.Account) -> None:
+    """What read as spent credits has turned out to be a full window, so waiting will do."""
+    for session in sessions.SESSIONS.select(context.db, holds.ACCOUNT, *account):
+        for wake in _continues.owed(context, session):
+            if wake.state == "blocked" and wake.data.get("no_credit"):
+                context.settle(wake, "waiting", "a full window will reset")
+
+
+def _limited(context: Context, stopped: Session, at: float, failure: Failure) -> None:
+    session = sessions.root_of(context.db, stopped)
+    hold = _hold(context, stopped, at, failure, session.refusals)
+    if context.now - at > STALE_AFTER:
+        return
+    known = holds.on(context.db, holds.account_of(stopped))
+    if all(other.seen_at <= at for other in known if other.model == hold.model):
+        holds.put(context.db, hold)
+    if hold.until is not None:
+        until = format_local(hold.until, context.now)
+        context.log(session.key, "limited", f"until {until} ({hold.source})")
+    if not _continues.wanted(context, session, at):
+        return
+    data = {"stopped_at": at, "model": failure.model, "no_credit": hold.until is None}
+    wake = _continues.arm(context, session, "limit", at, data=data, attempts=session.refusals)
+    if hold.until is None:
+        context.settle(wake, "blocked", f"waiting will not help: {failure.message}")
+    elif session.refusals >= MAX_ROUNDS:
+        context.settle(wake, "failed", f"still limited after {session.refusals} resumes in a row")
+
+
+def _hold(context: Context, session: Session, at: float, failure: Failure, refusals: int) -> Hold:
+    until: float | None
+    if failure.kind == "blocked":
+        until, source = None, "no reset will help"
+    elif failure.reset_at is None:
+        until, source = at + unknown_reset_delay(refusals), GUESSED
+    else:
+        until, source = failure.reset_at + failure.slack + context.settings.margin, failure.source
+        if refusals and failure.reset_at <= at:  # refused again, with a time that has passed
+            until = max(until, at + retry_delay(30, refusals - 1, 0))
+            source = "refused after the stated time, so this is a guess"
+    return Hold(*holds.account_of(session), failure.model, at, until, source, failure.message)
+
+
+TRIGGER = Limit()
