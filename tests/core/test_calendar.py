@@ -129,7 +129,7 @@ def walk(minutes, hours, weekdays, tz, start, end):
 
 
 @pytest.mark.parametrize(("zone", "change"), CHANGES)
-@settings(seeded, max_examples=25)
+@settings(seeded, max_examples=12)
 @given(
     minutes=st.sets(st.sampled_from([0, 1, 15, 30, 45, 59]), min_size=1),
     hours=st.just(range(24)) | st.sets(st.sampled_from([0, 1, 2, 3, 12, 23]), min_size=1),

@@ -73,7 +73,7 @@ _ZONES = (
     r"\((?P<short>[a-z]{2,4}t)\)",
 )
 # What is left of a date that could not be read, such as `on 5 floréal`.
-_STRAY_DATE = r"\.?,? \(?(?:on |next |(?:le |am |el )?\d\d?(?:st|nd|rd|th)?\b|\w+\.? \d\d?\b,)"
+_STRAY_DATE = r",? (?:on |next |(?:le|am|el) \d)|, (?:\w+\.? )?\d\d?(?:st|nd|rd|th)?\b(?![%-])"
 
 _Parts = dict[str, str]
 
@@ -85,7 +85,7 @@ def read_date_and_time(phrase: str, at: float, tz: tzinfo) -> tuple[float, float
     timed = "hour" in parts or "named" in parts
     if not (dated or timed) or (not dated and re.match(_STRAY_DATE, rest, re.I)):
         return None
-    slack = 1 if "second" in parts else 60 if timed else 86400
+    slack = 1.0 if "second" in parts else 60.0 if timed else 86400.0
     try:
         tz = _zone(parts, at, tz)
         days = _days(parts, datetime.fromtimestamp(at, tz).date())

@@ -27,12 +27,12 @@ def _any_of(*forms: str) -> re.Pattern[str]:
 
 _NEAR = r"[^.·∙]{0,40}?"
 _PERIOD = r"(?:\d{1,3}[- ]?(?:hour|h|day)|hourly|daily|weekly|monthly|session)"
-_SPENT = r"(?:reached|exceeded|exhausted|hit|used up)"
+_SPENT = r"\b(?:reached|exceeded|exhausted|hit|used up)\b"
 _STATUS = r"(?:^\W{0,4}|(?:error|status|code|http|rejected|failed)\W{1,6})"
 
 _NOT_REFUSED = _any_of(
     r"status\W{1,5}allowed",
-    r"now using (?:your )?(?:extra usage|usage|overage)",
+    r"now using (?:your )?(?:extra usage|usage|overage)|limit reached\W{1,4}now using",
     r"\bfast (?:mode disabled|limit reached)",
 )
 _WARNING = _any_of(
@@ -56,6 +56,7 @@ _CONTEXT = _any_of(
     r"token count.{0,40}exceeds|exceeded model token limit|more than max tokens allowed",
     r"reduce the length of the messages|too large to compact|max prompt tokens exceeded",
     r"too many (?:input )?tokens(?!,? (?:please wait|per))|range of input length",
+    r"(?:^\W{0,4}|the |: )token limit exceeded",
 )
 _MONEY = _any_of(
     r"(?:credit|account) balance|insufficient (?:account )?(?:balance|credit|fund|quota)",
@@ -83,7 +84,7 @@ _QUOTA = _any_of(
 )
 _THROTTLED = _any_of(
     r"rate[ -]?limit|too many (?:requests|tokens)|throttl|resource (?:has been )?exhausted",
-    rf"{_STATUS}429\b|limiting requests|cooling down",
+    rf"{_STATUS}429\b|limiting requests|cooling down|exceeded your (?:\w{1, 20} )?token usage",
 )
 _PER_MINUTE = _any_of(r"per[ -](?:min|second)|\b[rt]pm\b|concurren")
 _DENIED = _any_of(rf"{_STATUS}40[123]\b")
@@ -91,7 +92,7 @@ _OUTAGE = _any_of(
     r"overload|at capacity|no capacity|capacity (?:is )?(?:unavailable|exhausted)|too hot",
     r"high (?:demand|load|traffic)|server(?:s are| is)? busy|server(?:-side)? (?:had an )?error",
     r"(?:service|temporarily|currently) unavailable|bad gateway|internal error|upstream connect",
-    rf"{_STATUS}(?:408|5\d\d)\b|error occurred while processing|slow down",
+    rf"{_STATUS}(?:408|5\d\d)\b|error occurred while processing|slow down|deadline exceeded",
     r"(?:stream|connection|socket|response) (?:was |has )?(?:disconnected|closed|error|failed|lost"
     r"|reset|refused|dropped|ended|stalled|interrupted|hang up|limit)",
     r"timed out|(?:idle|gateway|request|connect|headers|body) time-?out|timeout error",

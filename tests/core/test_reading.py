@@ -1,0 +1,250 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wakeline.core.reading import MAX_CHARACTERS, Reading, read_message
+from wakeline.core.times import parse_rfc3339, rfc3339, zone
+
+AT = parse_rfc3339("2026-06-10T10:00:30Z")  # a Wednesday, and noon in Berlin
+BERLIN = zone("Europe/Berlin")
+LIMIT = "You've hit your usage limit. "
+
+
+def reset_of(text, at=AT, tz=BERLIN):
+    reading = read_message(text, at, tz)
+    assert reading.kind == "limit"
+    return reading.reset_at and rfc3339(reading.reset_at)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "expected", "slack"),
+    [
+        ("resets 3pm", "06-10T13:00:00", 60),
+        ("resets 12am", "06-10T22:00:00", 60),
+        ("resets 12pm", "06-10T10:00:00", 60),  # this very minute
+        ("resets 11:59am", "06-11T09:59:00", 60),
+        ("Try again at 3:05\u202fp.m.", "06-10T13:05:00", 60),
+        ("Resets at 21:15. 2 agents stopped", "06-10T19:15:00", 60),
+        ("resets at midnight Pacific Time", "06-11T07:00:00", 60),
+        ("resets 8pm (Asia/Tokyo)", "06-10T11:00:00", 60),
+        ("resets 8pm (America/\n  Los_Angeles)", "06-11T03:00:00", 60),
+        ("resets 8pm (America/Argentina/Buenos_Aires)", "06-10T23:00:00", 60),
+        ("resets 8pm (Etc/GMT-3)", "06-10T17:00:00", 60),
+        ("resets 8pm (UTC+5:30)", "06-10T14:30:00", 60),
+        ("resets at 8:00 PM GMT-3.", "06-10T23:00:00", 60),
+        ("resets at 8:00 PM EDT.", "06-11T00:00:00", 60),
+        ("resets 3pm /upgrade to raise it", "06-10T13:00:00", 60),
+        ("resets 3pm (UTC)/login to switch\n1. Stop and wait", "06-10T15:00:00", 60),
+        ("resets tomorrow at 3pm", "06-11T13:00:00", 60),
+        ("resets 3pm tomorrow", "06-11T13:00:00", 60),
+        ("resets Mon 12:00am", "06-14T22:00:00", 60),
+        ("resets Wednesday at 9am", "06-17T07:00:00", 60),
+        ("resets Jun 14, 9am (UTC)", "06-14T09:00:00", 60),
+        ("resets Jun 10 at 11am", "06-10T09:00:00", 60),  # just past, not next year's
+        ("resets Sun, Jun 14 9:30 AM", "06-14T07:30:00", 60),
+        ("resets 17:33 on 14 Jun", "06-14T15:33:00", 60),
+        ("resets Jul 1", "06-30T22:00:00", 86400),
+        ("Try again at Jun 22nd, 2026 9:09 PM.", "06-22T19:09:00", 60),
+        ("Try again after June 22, 2026 at 21:09.", "06-22T19:09:00", 60),
+        ("Try again at 22 juin 2026 à 21:09.", "06-22T19:09:00", 60),
+        ("Try again at 22.06.2026, 21:09.", "06-22T19:09:00", 60),
+        ("Try again at 6/12/2026, 9:09:10 PM.", "06-12T19:09:10", 1),
+        ("Try again at 2026年6月22日 下午9:09.", "06-22T19:09:00", 60),
+        ("You will regain access on 2026-07-01 at 00:00 UTC.", "07-01T00:00:00", 60),
+        ("Your limit will reset at 2026-06-10 19:00:05", "06-10T17:00:05", 1),
+        ("resets at 2026-06-10T15:00:00Z (2056)", "06-10T15:00:00", 1),
+        ('"resetsAt":"2026-06-10T23:00:00.000+08:00"', "06-10T15:00:00", 1),
+        ("Retry-After: Thu, 11 Jun 2026 07:28:00 GMT", "06-11T07:28:00", 1),
+        ("Usage limit reached|1781100000", "06-10T14:00:00", 0),
+        ('"resets_in_seconds":5,"resets_at":1781100000', "06-10T14:00:00", 0),
+        ('"X-RateLimit-Reset":"1781100000000"', "06-10T14:00:00", 0),
+        ('"resets_in_seconds":3600}', "06-10T11:00:30", 1),
+        ("resets in 3h 20m", "06-10T13:20:30", 60),
+        ("It will reset after 1h2m3s.", "06-10T11:02:33", 1),
+        ("It will reset in 2 days 3 hours.", "06-12T13:00:30", 3600),
+        ("Try again in 1 day, 1 hour and 1 minute.", "06-11T11:01:30", 60),
+        ("Try again in about an hour.", "06-10T11:00:30", 3600),
+        ("Try again in less than a minute.", "06-10T10:01:30", 0),
+        ("[retrying in ~1 week attempt #1]", "06-17T10:00:30", 3600),
+        ("[retrying in 10m] It will reset in 2 hours.", "06-10T12:00:30", 3600),
+    ],
+)
+def test_forms_of_a_reset(phrase, expected, slack):
+    reset_at = parse_rfc3339(f"2026-{expected}Z")
+    assert read_message(LIMIT + phrase, AT, BERLIN) == Reading("limit", reset_at, slack)
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "Try again later.",
+        "Limits reset every 5h.",
+        "[retrying in 8s attempt #3]",
+        "Try again at 22 czerwca 2026, 21:09.",
+        "Try again at Smarch 3rd, 2026 9:09 PM.",
+        "Try again at Feb 30th, 2027 9:09 PM.",
+        "Try again at Jun 22nd, 9999 9:09 PM.",
+        "Try again at 6/7/2027 9:09 PM.",
+        "resets 17:33 on 14 czerwca",
+        "resets 17:33, 14 czerwca",
+        "resets 25:00",
+        "resets 3pm (Mars/Olympus)",
+        "resets 3pm (XYZT)",
+    ],
+)
+def test_a_time_that_is_not_wholly_readable_is_no_time(phrase):
+    assert reset_of(LIMIT + phrase) is None
+
+
+@pytest.mark.parametrize(
+    ("phrase", "at", "expected"),
+    [
+        ("resets Jan 2, 8am", "2026-12-30T12:00:00Z", "2027-01-02T07:00:00Z"),
+        ("resets Dec 31, 11pm", "2027-01-01T00:00:00Z", "2026-12-31T22:00:00Z"),
+        ("resets 2:30am", "2026-10-25T00:10:00Z", "2026-10-25T00:30:00Z"),
+        ("resets 2:30am", "2026-10-25T00:40:00Z", "2026-10-25T01:30:00Z"),
+        ("resets 4am", "2026-03-29T00:00:00Z", "2026-03-29T02:00:00Z"),
+    ],
+)
+def test_the_turn_of_the_year_and_clock_changes(phrase, at, expected):
+    assert reset_of(LIMIT + phrase, parse_rfc3339(at)) == expected
+
+
+def test_only_a_short_window_is_taken_to_have_just_reset():
+    assert reset_of("You've hit your session limit · resets 11:58am") == "2026-06-10T09:58:00Z"
+    assert reset_of("You've hit your weekly limit · resets 11:58am") == "2026-06-11T09:58:00Z"
+
+
+def test_a_shared_abbreviation_means_the_local_zone_first():
+    assert reset_of(LIMIT + "resets 8pm CST", tz=zone("Asia/Shanghai")) == "2026-06-10T12:00:00Z"
+    assert reset_of(LIMIT + "resets 8pm CST") == "2026-06-11T02:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        json.dumps,
+        lambda text: json.dumps({"error": json.dumps({"message": text.replace(" ", "\n")})}),
+        lambda text: json.dumps(text).replace("/", "\\/"),
+        lambda text: text.replace(" ", " \x1b[1;31m"),
+        lambda text: text.replace(" ", "  │\r\n│ "),
+        lambda text: text.replace(" ", "\u00a0"),
+    ],
+)
+def test_dress_does_not_change_the_reading(dress):
+    text = "You’ve hit your weekly limit · resets Jun 14 at 9am (Asia/Tokyo)"
+    assert reset_of(dress(text)) == "2026-06-14T00:00:00Z"
+
+
+KINDS = {
+    "limit": [
+        "You've hit your Opus limit",
+        "Opus weekly limit reached ∙ resets Jun 14, 1pm",
+        "You're out of extra usage · resets 4pm",
+        "You've hit your monthly spend limit · your session limit resets 4pm",
+        "Rate limit exceeded. Please try again in 45 minutes.",
+        "Rate limit exceeded: free-models-per-day",
+        "429 Quota exceeded for quota metric 'Requests per day per user'",
+        "403 You've reached your usage limit for this billing cycle.",
+        "402 Free quota used (30 requests / 5h). Resets at 10:00 UTC. Top up for more.",
+        "Too Many Requests: quota exceeded",
+        "Weekly/Monthly Limit Exhausted. Your limit will reset at 2026-06-14 10:00:00",
+        "已达到 5 小时的使用上限。您的限额将在 2026-06-10 19:00:00 重置。",
+        '{"type":"FreeUsageLimitError"}',
+        '{"rate_limit_info":{"status":"rejected","resetsAt":1781100000}}',
+        "Error during compaction: You've hit your limit · resets 4pm",
+    ],
+    "blocked": [
+        "Credit balance is too low",
+        "You're out of usage credits. Run /usage-credits to keep using it",
+        "Your org is out of usage · contact your admin",
+        "Your seat type doesn't include extra usage",
+        "Your usage allocation has been disabled by your admin",
+        "You've hit your individual spend limit",
+        "Quota exceeded. Check your plan and billing details.",
+        "429 You exceeded your current quota, please check your plan and billing details.",
+        "Insufficient balance [retrying in 5m attempt #4]",
+        "Not logged in · Please run /login",
+        "Failed to authenticate. API Error: 401 Server error",
+        "exceeded retry limit, last status: 401 Unauthorized",
+        "OAuth token has expired",
+        "API Error: 400 This organization has been disabled.",
+        "unexpected status 403 Forbidden",
+    ],
+    "transient": [
+        "API Error: 500 Server error. This is a server-side issue, usually temporary",
+        "We’re currently experiencing high demand, which may cause temporary errors.",
+        "Provider is overloaded [retrying in 5m attempt #9]",
+        "503 Service Unavailable. Try again in 10 minutes.",
+        "Rate limit reached",
+        "Rate limit reached on tokens per min (TPM): Limit 30000. Please try again in 1.8s.",
+        "You exceeded your current quota, check your plan and billing details. Retry in 34.5s.",
+        "Quota exceeded for quota metric 'Requests per minute'",
+        "Resource has been exhausted (e.g. check quota).",
+        "Too many tokens, please wait before trying again.",
+        "stream disconnected before completion: error sending request for url (https://a.test/x)",
+        "Responses websocket connection limit reached (60 minutes).",
+        "API Error: Unable to connect to API (ECONNRESET)",
+        "API Error: Stream idle timeout - partial response received",
+        "Request timed out",
+        "context deadline exceeded",
+        "Sorry, you have exceeded your token usage.",
+    ],
+    "context": [
+        "prompt is too long: 213462 tokens > 200000 maximum",
+        "Context limit reached · /compact or /clear to continue",
+        "stream disconnected before completion: Your input exceeds the context window",
+        "Error during compaction: Conversation too long. Press esc twice and try again.",
+        "This model's maximum context length is 8192 tokens.",
+        "prompt token count of 140000 exceeds the limit of 128000",
+        '{"code":"context_length_exceeded"}',
+        "ContextOverflowError",
+        "Input is too large",
+        "Oops, the token limit exceeded. Try to shorten your prompt.",
+    ],
+    "other": [
+        "",
+        "Approaching usage limit · resets at 3pm",
+        "You've used 90% of your weekly limit · resets Jun 14, 9am",
+        "Heads up, you have less than 10% of your 5h limit left.",
+        "You're close to your usage credit limit",
+        "You're now using extra usage · Your session limit resets 3pm",
+        "Your usage limit has reset",
+        "Opus weekly limit reached, now using Sonnet",
+        "Context low (4% remaining) · Run /compact to compact & continue",
+        "agent thread limit reached",
+        "API Error: Request was aborted.",
+        "API Error: The response exceeded the 32000 output token maximum.",
+        "Wrote 500 lines; the build resets at 3pm",
+        "See https://a.test/docs/rate-limits",
+    ],
+}
+
+
+@pytest.mark.parametrize(("kind", "text"), [(k, text) for k in KINDS for text in KINDS[k]])
+def test_kinds(kind, text):
+    reading = read_message(text, AT, BERLIN)
+    assert reading.kind == kind
+    assert kind == "limit" or reading.reset_at is None
+
+
+def test_only_the_start_of_a_huge_message_is_read():
+    assert read_message(" " * MAX_CHARACTERS + LIMIT, AT, BERLIN).kind == "other"
+
+
+PIECES = (
+    "resets |try again |in |at |Jun |Feb 29|Mon |tomorrow |0|12|31|99|2026|0000|9999|:|:30|pm|-|+|/"
+    "|.|,| |(|)|UTC|Asia/Tokyo|Etc/|h|days|less than |\\|\\ud800|\\u0000|٣|²|İ|ſ|1781100000"
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@given(
+    st.text() | st.lists(st.sampled_from(PIECES.split("|")), max_size=12).map("".join),
+    st.just(AT) | st.floats(-1e13, 1e13),
+)
+def test_no_text_raises_or_gives_a_wild_time(text, at):
+    reading = read_message(f"{LIMIT}resets {text}", at, BERLIN)
+    assert reading.reset_at is None or abs(reading.reset_at - at) <= 400 * 86400

@@ -1,0 +1,117 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wakeline.core import times
+from wakeline.core.errors import UserError
+from wakeline.core.times import format_local, parse_rfc3339, parse_when, rfc3339, zone
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+NOW = 1798210800.0  # Friday 2026-12-25, 10:00 in New York
+NEW_YORK = zone("America/New_York")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2026-12-25T15:00:00Z", NOW),
+        ("2026-12-25T20:30:00+05:30", NOW),
+        ("2026-12-25T9:00:00-06:00", NOW),
+        ("2026-12-26T15:00:00+24:00", NOW),
+        ("2026-12-25 15:00:00z", NOW),
+        ("2026-12-25T15:00:00.250000000000Z", NOW + 0.25),
+        ("2026-12-25T15:00:00,5Z", NOW + 0.5),
+        ("0000-12-31T23:59:59Z", times.EARLIEST - 1),
+        ("9999-12-31T23:59:59Z", times.LATEST),
+    ],
+)
+def test_rfc3339_forms(text, expected):
+    assert parse_rfc3339(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "2026-12-25", "2026-12-25T15:00:00", "2026-02-29T00:00:00Z", "2026-12-25T24:00:00Z"],
+)
+def test_rfc3339_refusals_give_an_example(text):
+    with pytest.raises(UserError, match="2026-12-26T09:00:00Z"):
+        parse_rfc3339(text)
+
+
+def test_a_fraction_is_written_only_when_there_is_one():
+    assert rfc3339(NOW + 0.25) == "2026-12-25T15:00:00.250Z"
+    assert rfc3339(NOW - 0.0001) == "2026-12-25T15:00:00Z"
+
+
+@seeded
+@given(st.floats(times.EARLIEST, times.LATEST))
+def test_rfc3339_round_trip(at):
+    assert parse_rfc3339(rfc3339(at)) == pytest.approx(at, abs=0.001, rel=0)
+
+
+@pytest.mark.parametrize(
+    "name", ["", "Mars/Olympus", "America", "../UTC", "/UTC", "zone.tab", "leapseconds", "a\0"]
+)
+def test_only_zones_are_zones(name):
+    with pytest.raises(UserError, match="Europe/London"):
+        zone(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2026-12-26T09:00:00+01:00", "2026-12-26T08:00:00Z"),
+        ("2026-12-26 09:00", "2026-12-26T14:00:00Z"),
+        ("2026-11-01 01:30 -05:00", "2026-11-01T06:30:00Z"),
+        ("09:00", "2026-12-26T14:00:00Z"),
+        ("10:00", "2026-12-26T15:00:00Z"),
+        ("10:00:01", "2026-12-25T15:00:01Z"),
+        ("9am", "2026-12-26T14:00:00Z"),
+        ("12am", "2026-12-26T05:00:00Z"),
+        ("12:30\u202fPM", "2026-12-25T17:30:00Z"),
+        ("tomorrow at 9pm", "2026-12-27T02:00:00Z"),
+        ("16:00 UTC", "2026-12-25T16:00:00Z"),
+    ],
+)
+def test_times_that_people_type(text, expected):
+    assert rfc3339(parse_when(text, NOW, NEW_YORK)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("9", "clear time"),
+        ("2026-12-26", "clear time"),
+        ("01/02/2027 09:00", "clear time"),
+        ("13pm", "does not exist"),
+        ("2027-02-30 09:00", "does not exist"),
+        ("2026-11-01 01:30", "happens twice"),
+        ("2027-03-14 02:30", "does not happen"),
+        ("9" * 101, "at most"),
+    ],
+)
+def test_unclear_times_are_refused(text, cause):
+    with pytest.raises(UserError, match=cause):
+        parse_when(text, NOW, NEW_YORK)
+
+
+def test_a_local_time_has_its_date_unless_it_is_today():
+    assert format_local(NOW + 13 * 3600, NOW, NEW_YORK) == "23:00"
+    assert format_local(NOW + 14 * 3600, NOW, NEW_YORK) == "Sat 2026-12-26 00:00"
+    assert format_local(times.LATEST, NOW, zone("Asia/Tokyo")) == "9999-12-31T23:59:59Z"
+
+
+NEARLY = (
+    r"((0000|0001|2026|9999)-[01][0-2]-[0-3][01][T ])?[0-2]?\d(:[0-6]0){0,2}(pm|Z|[+-]\d\d:00)?"
+)
+
+
+@settings(seeded, max_examples=300)
+@given(st.text() | st.from_regex(NEARLY, fullmatch=True))
+def test_any_text_is_a_time_or_refused(text):
+    try:
+        at = parse_when(text, NOW, NEW_YORK)
+    except UserError as error:
+        assert error.code == "bad_time"
+    else:
+        assert format_local(at, NOW, NEW_YORK)
