@@ -1,0 +1,28 @@
+import click
+
+from wakeline.cli import _common, _installing
+from wakeline.setup import install
+from wakeline.setup.targets import Choice
+
+
+@click.command("setup")
+@_installing.choice_options
+@_installing.yes_option
+@_installing.dry_run_option
+@click.option("--no-service", is_flag=True, help="Do not start wakeline at login.")
+@_installing.linger_option
+@click.option("--print", "by_hand", is_flag=True, help="Print the fragments for a manual install.")
+@_common.state_dir_option
+@_common.json_option
+def command(
+    choice: Choice, yes: bool, dry_run: bool, no_service: bool, linger: bool | None, by_hand: bool
+) -> None:
+    """Connect wakeline to the installed agents.
+
+    Shows what will change and asks first. Files are backed up, and it is safe to repeat.
+    """
+    if by_hand:
+        _common.show(install.fragments(choice))
+    ask = _installing.confirm(yes)
+    result = install.setup(choice, ask, dry_run=dry_run, with_service=not no_service, linger=linger)
+    _common.show(result)

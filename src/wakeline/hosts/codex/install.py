@@ -1,0 +1,140 @@
+"""Installing into Codex: hooks, an MCP server, a skill, and trust in the hooks."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from wakeline.core.errors import UserError
+from wakeline.hosts import hook_lines, installing, json_edit, toml_edit
+from wakeline.hosts.codex import install_hooks, install_trust
+from wakeline.hosts.installing import FOREIGN, Check, Piece, Target, Unusable
+from wakeline.system import user_files
+
+PROGRAM = "codex"
+TESTED = ("0.162.1", "0.177.3")
+
+_SKILL = Path(__file__).with_name("SKILL.md")
+_SERVER = ("mcp_servers", "wakeline")
+_HOOK_SWITCHES = (("features", "hooks"), ("features", "codex_hooks"))
+
+
+def pieces(target: Target) -> dict[str, Piece]:
+    folder = _folder(target)
+    hooks_file, config = folder / "hooks.json", folder / "config.toml"
+    inline = _hooks_go_inline(hooks_file, config)
+
+    def add_hooks(text: str | None) -> str | None:
+        json_edit.load(text or "")
+        return text if inline else install_hooks.add_to_json(text, target)
+
+    def add_config(text: str | None) -> str:
+        text = _add_server(text or "", _server(target))
+        for switch in _HOOK_SWITCHES:
+            text = toml_edit.switch(text, switch, on=True)
+        return install_hooks.add_to_toml(text, target) if inline else text
+
+    def remove_trust(text: str, original: str | None) -> str | None:
+        rest = install_trust.revoke(text, hooks_file, _events(hooks_file))
+        rest = install_trust.revoke(rest, config, _events(config))
+        return rest if rest or rest == text or original is not None else None
+
+    def remove_config(text: str, original: str | None) -> str | None:
+        rest = text if target.project else remove_trust(text, "") or ""
+        if _is_our_server(toml_edit.get(rest, _SERVER)):
+            rest = toml_edit.delete(rest, _SERVER)
+        rest = install_hooks.remove_from_toml(rest)
+        for switch in _HOOK_SWITCHES:
+            if toml_edit.get(original, switch) is False:
+                rest = toml_edit.switch(rest, switch, on=False)
+        return rest if rest or rest == text or original is not None else None
+
+    found = {
+        "hooks": Piece(hooks_file, add_hooks, install_hooks.remove_from_json, shared=True),
+        "MCP server": Piece(config, add_config, remove_config, shared=True),
+    }
+    if target.project:  # trust is each user's own, so it is kept in their home
+        found["trust"] = Piece(target.home / "config.toml", lambda text: text, remove_trust)
+    if _SKILL.exists():
+        path = folder / "skills" / "wakeline" / "SKILL.md"
+        found["skill"] = installing.skill(path, _SKILL.read_text("utf-8"))
+    return found
+
+
+def consent(target: Target) -> list[str]:
+    return [f"Codex is told to trust wakeline's hooks, and no others, in {target.home}."]
+
+
+def activate(target: Target) -> list[str]:
+    hooks, complaints = install_trust.grant(target)
+    if target.project and not any(hook["source"] == "project" for hook in hooks):
+        return [
+            "Codex loads a project's hooks only once you trust its folder. Do that in Codex, "
+            "then run: wakeline trust-hooks --scope project"
+        ]
+    if not hooks:
+        cause = "; ".join(complaints) or "they are not installed, or a policy turns hooks off"
+        raise UserError(
+            "hooks_not_loaded",
+            f"Codex loads none of wakeline's hooks from {target.home}: {cause}.",
+            "Mend that, then run: wakeline setup",
+        )
+    return []
+
+
+def checks(target: Target) -> list[Check]:
+    return []
+
+
+def _folder(target: Target) -> Path:
+    return target.project / ".codex" if target.project else target.home
+
+
+def _server(target: Target) -> dict[str, Any]:
+    program, *arguments = target.command("mcp", "--host", target.host)
+    return {
+        "command": program,
+        "args": arguments,
+        # Codex gives a server next to none of its own environment.
+        "env_vars": ["CODEX_HOME", "XDG_STATE_HOME", "WAKELINE_STATE_DIR", "WAKELINE_RUN"],
+        "default_tools_approval_mode": "approve",
+    }
+
+
+def _is_our_server(entry: object) -> bool:
+    return isinstance(entry, dict) and hook_lines.is_program(entry.get("command"))
+
+
+def _add_server(text: str, server: dict[str, Any]) -> str:
+    entry = toml_edit.get(text, _SERVER)
+    if entry is not None:
+        if not _is_our_server(entry):
+            raise Unusable(f"has an MCP server that {FOREIGN}")
+        if entry | server == entry:
+            return toml_edit.switch(text, (*_SERVER, "enabled"), on=True)
+        server = {key: value for key, value in entry.items() if key != "enabled"} | server
+        text = toml_edit.delete(text, _SERVER)
+    return toml_edit.append(text, _SERVER, server)
+
+
+def _events(path: Path) -> object:
+    """The `hooks` table of a file. Whether the file is sound is for its own piece to report."""
+    editor = json_edit if path.suffix == ".json" else toml_edit
+    try:
+        return editor.get(user_files.read(path), ("hooks",))
+    except (Unusable, UserError):
+        return None
+
+
+def _hooks_go_inline(hooks_file: Path, config: Path) -> bool:
+    """Whether the hooks belong in `config.toml` rather than in `hooks.json`."""
+    inline = _events(config)
+    if install_hooks.ours(inline):
+        return True
+    if not hooks_file.is_file():
+        return any(install_hooks.walk(inline))  # Codex warns when both files hold hooks
+    text = hooks_file.read_text("utf-8", "replace")
+    try:
+        json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError):
+        return True  # Codex skips a hooks.json that has a BOM or comments
+    return False

@@ -1,0 +1,115 @@
+"""Codex runs a hook only if `config.toml` holds its hash, under a key made of its position."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wakeline.core.errors import UserError
+from wakeline.hosts import toml_edit
+from wakeline.hosts.codex import install_hooks, rpc
+from wakeline.hosts.installing import Target
+from wakeline.system import user_files
+
+_STATE = ("hooks", "state")
+
+
+@contextmanager
+def server(target: Target) -> Iterator[rpc.Server]:
+    env = {**target.env, "CODEX_HOME": str(target.home)}
+    try:
+        with rpc.private([target.binary or "codex"], env) as connection:
+            yield connection
+    except (OSError, rpc.RpcError) as error:
+        raise UserError(
+            "host_failed",
+            f"Codex could not be asked about {target.home / 'config.toml'}: {error}.",
+            "Run `codex app-server` to see why, and try again.",
+        ) from None
+
+
+def listed(connection: rpc.Server, target: Target) -> tuple[list[dict[str, Any]], list[str]]:
+    """The hooks that Codex loads for `target`, and its complaints about their files."""
+    (entry,) = connection.call("hooks/list", {"cwds": [str(target.project or target.home)]})["data"]
+    return entry["hooks"], [*(error["message"] for error in entry["errors"]), *entry["warnings"]]
+
+
+def ours(hooks: list[dict[str, Any]], target: Target) -> list[dict[str, Any]]:
+    """Those that run exactly what this wakeline writes. A look-alike earns no trust."""
+    bare = Target(target.host, target.home, target.binary, target.env)
+    lines = {
+        handler.get(field)
+        for source in (target, bare)
+        for handler in install_hooks.handlers(source).values()
+        for field in ("command", "commandWindows")
+    }
+    return [
+        hook
+        for hook in hooks
+        if (hook["command"] in lines if hook.get("command") else install_hooks.is_ours(hook))
+        and (hook["source"] != "project" or target.project)
+        and (hook["source"] != "plugin" or hook["pluginId"].startswith("wakeline@"))
+    ]
+
+
+def grant(target: Target) -> tuple[list[dict[str, Any]], list[str]]:
+    """Trust and enable wakeline's hooks. Returns them, and Codex's complaints."""
+    config = target.home / "config.toml"
+    before = user_files.read(config)
+    with server(target) as connection:
+        hooks, complaints = listed(connection, target)
+        mine = ours(hooks, target)
+        grants = {
+            hook["key"]: {"trusted_hash": hook["currentHash"]}
+            | ({} if hook["enabled"] else {"enabled": True})
+            for hook in mine
+            if hook["trustStatus"] != "trusted" or not hook["enabled"]
+        }
+        if not grants:
+            return mine, complaints
+        write = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": grants}
+        connection.call("config/value/write", write)
+    _restore_layout(config, before or "", list(grants))
+    return mine, complaints
+
+
+def _restore_layout(config: Path, before: str, keys: list[str]) -> None:
+    """Codex's writer drops CRLF and a BOM. Put what it stored into the text as it was."""
+    stored = user_files.read(config)
+    text = before
+    for key in keys:
+        place = (*_STATE, key)
+        text = toml_edit.append(toml_edit.delete(text, place), place, toml_edit.get(stored, place))
+    if toml_edit.load(text) == toml_edit.load(stored):  # else somebody wrote in between
+        user_files.write(config, text)
+
+
+def revoke(text: str, source: Path, events: object) -> str:
+    """Drop the trust in our hooks among `events`, the hooks of the file `source`.
+
+    Hooks that stand behind ours move up when ours go, and their trust moves with them.
+    """
+    mine = install_hooks.ours(events)
+    everyone = [position for position, _ in install_hooks.walk(events)]
+    emptied = {at[:2] for at in mine} - {at[:2] for at in everyone if at not in mine}
+    by_name = {(_snake(event), str(g), str(h)): (event, g, h) for event, g, h in everyone}
+    moves: dict[toml_edit.Place, toml_edit.Place] = {}
+    for key in toml_edit.get(text, _STATE) or {}:
+        file, *name = key.rsplit(":", 3)
+        if tuple(name) not in by_name or os.path.realpath(file) != os.path.realpath(source):
+            continue
+        event, g, h = position = by_name[name[0], name[1], name[2]]
+        if position in mine:
+            text = toml_edit.delete(text, (*_STATE, key))
+            continue
+        h -= sum((event, g, earlier) in mine for earlier in range(h))
+        g -= sum((event, earlier) in emptied for earlier in range(g))
+        if (event, g, h) != position:
+            moves[*_STATE, key] = (*_STATE, f"{file}:{name[0]}:{g}:{h}")
+    return toml_edit.rename(text, moves)
+
+
+def _snake(event: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()

@@ -1,0 +1,125 @@
+"""Planning changes to files, showing them, and making them all or not at all."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from wakeline.core.errors import UserError
+from wakeline.hosts.installing import Edited, Piece, Unusable
+from wakeline.system import user_files
+
+
+class Change(NamedTuple):
+    path: Path
+    before: str | None
+    after: str | None
+    backup_of: Path | None = None
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "remove" if self.after is None else "change"
+
+    def diff(self) -> str:
+        """With no context lines, since the rest of a settings file can hold credentials."""
+        old, new = (self.before or "").splitlines(), (self.after or "").splitlines()
+        source = "/dev/null" if self.before is None else str(self.path)
+        result = "/dev/null" if self.after is None else str(self.path)
+        return "\n".join(difflib.unified_diff(old, new, source, result, lineterm="", n=0))
+
+
+def backup_path(path: Path) -> Path:
+    """Beside the file and not in the state folder, which holds no credential."""
+    return path.with_name(f"{path.name}.wakeline-backup")
+
+
+def adding(piece: Piece) -> list[Change]:
+    """What installing `piece` changes. Its backup is always the file without wakeline."""
+    with _naming(piece.path):
+        before = user_files.read(piece.path)
+        after = piece.add(before)
+        if after == before:
+            return []
+        changes = [Change(piece.path, before, after)]
+        if piece.shared and before is not None:
+            backup = backup_path(piece.path)
+            saved = user_files.read(backup)
+            if (original := piece.remove(before, saved)) not in (None, saved):
+                changes.insert(0, Change(backup, saved, original, piece.path))
+        return changes
+
+
+def removing(piece: Piece) -> list[Change]:
+    backup = backup_path(piece.path)
+    saved = user_files.read(backup) if piece.shared else None
+    with _naming(piece.path):
+        before = user_files.read(piece.path)
+        after = before if before is None else piece.remove(before, saved)
+    if after is None and before is not None and piece.shared and piece.path.is_symlink():
+        after = "{}\n" if piece.path.suffix == ".json" else ""  # the link is the user's
+    changes = [Change(piece.path, before, after), Change(backup, saved, None, piece.path)]
+    return [change for change in changes if change.before != change.after]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Unusable as error:
+        hint = "Nothing was changed. Mend or move it, and try again."
+        raise UserError("bad_file", f"{path} {error}.", hint) from None
+
+
+def plan(pieces: Iterable[Piece], remove: bool = False) -> tuple[list[Change], list[str]]:
+    """The changes, each known to be possible, and a note for each file that is left alone."""
+    changes: dict[Path, Change] = {}
+    notes = []
+    for piece in pieces:
+        try:
+            for change in removing(piece) if remove else adding(piece):
+                user_files.require_writable(change.path)
+                changes.setdefault(change.path.resolve(), change)  # homes can share a file
+        except Edited:
+            notes.append(f"Kept {piece.path}, because you have edited it.")
+    return list(changes.values()), notes
+
+
+def apply(changes: Iterable[Change]) -> None:
+    for change in changes:
+        if user_files.read(change.path) != change.before:
+            cause = f"{change.path} was changed by something else in the meantime."
+            raise UserError("file_changed", cause, "Nothing was changed. Try again.")
+        if change.after is None:
+            change.path.unlink()
+        elif change.backup_of:
+            same = user_files.read(change.backup_of) == change.after
+            data = change.backup_of.read_bytes() if same else change.after.encode()
+            user_files.write_bytes(change.path, data, like=change.backup_of)
+        else:
+            user_files.write(change.path, change.after)
+
+
+@contextmanager
+def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
+    """Put these files back as they are now if the block fails or is interrupted."""
+    saved = {path: path.read_bytes() if path.exists() else None for path in paths}
+    absent = {folder for path in saved for folder in path.parents if not folder.exists()}
+    try:
+        yield
+    except BaseException:
+        for path, data in saved.items():
+            if data is None:
+                path.unlink(missing_ok=True)
+            elif not path.exists() or path.read_bytes() != data:
+                user_files.write_bytes(path, data)
+        remove_if_empty(absent)
+        raise
+
+
+def remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in sorted(folders, reverse=True):
+        try:
+            folder.rmdir()
+        except OSError:
+            pass

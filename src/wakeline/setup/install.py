@@ -1,0 +1,127 @@
+"""`setup` and `trust-hooks`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from wakeline import hosts
+from wakeline.core.errors import UserError
+from wakeline.core.result import Result
+from wakeline.hosts.installing import Piece, Target
+from wakeline.setup import changes, service, targets
+from wakeline.setup.changes import Change
+from wakeline.setup.targets import Choice
+from wakeline.system import doorbell, environment, homes, services
+
+# Shows the first text, asks the second, and gives the answer.
+Confirm = Callable[[str, str], bool]
+
+
+def setup(
+    choice: Choice, confirm: Confirm, *, dry_run: bool, with_service: bool, linger: bool | None
+) -> Result:
+    chosen = targets.installed(choice)
+    pieces = pieces_of(chosen)
+    planned, notes = changes.plan(pieces)
+    with_service = with_service and not choice.project
+    if with_service and not services.manager().is_available():
+        notes.append(f"No service: {services.manager().NAME} is not running. {service.WITHOUT}")
+        with_service = False
+    shown = planned + (service.plan() if with_service else [])
+    terms = [term for t in chosen for term in targets.installer(t.host).consent(t)]
+    data = {"hosts": [_describe(target) for target in chosen], **report(shown, dry_run)}
+    if dry_run:
+        return Result(data | {"notes": notes}, "\n".join([diff(shown), *terms, *notes]))
+    if shown or terms:
+        require(confirm, "\n".join([*summary(shown), *terms]), "Set wakeline up?")
+    if with_service and linger is None:
+        linger = service.can_linger() and confirm("", service.LINGER_QUESTION)
+
+    with changes.all_or_nothing([p.path for p in pieces] + [c.path for c in planned]):
+        changes.apply(planned)
+        for target in chosen:
+            target.home.mkdir(parents=True, exist_ok=True)
+            notes += targets.installer(target.host).activate(target)
+        for target in chosen:
+            _remember(target)
+    if with_service:
+        try:
+            notes.append(service.install(bool(linger)).text)
+        except UserError as error:
+            notes.append(f"No service: {error.message} {service.WITHOUT}")
+    doorbell.ring()
+    done = "is set up" if planned else "was already set up"
+    lines = [f"{targets.title(target)} {done}." for target in chosen] + notes
+    if planned:
+        lines.append("Restart the sessions that are open. To prove it: wakeline doctor --live")
+    return Result(data | {"notes": notes, "service": services.is_current()}, "\n".join(lines))
+
+
+def fragments(choice: Choice) -> Result:
+    """What `setup` would put in each file if it were empty, for an install by hand."""
+    found = {str(piece.path): piece.add(None) for piece in pieces_of(targets.find(choice))}
+    texts = {path: text for path, text in found.items() if text}
+    blocks = [f"==> {path} <==\n{text}" for path, text in texts.items()]
+    last = "Merge each into the file that it names, then run: wakeline trust-hooks"
+    return Result({"files": texts}, "\n".join([*blocks, last]))
+
+
+def trust_hooks(choice: Choice, *, dry_run: bool) -> Result:
+    """The step of `setup` that follows the files, for hooks that came by hand or in a plugin."""
+    chosen = [t for t in targets.installed(choice) if targets.installer(t.host).consent(t)]
+    terms = [term for t in chosen for term in targets.installer(t.host).consent(t)]
+    data = {"hosts": [_describe(target) for target in chosen], "dry_run": dry_run}
+    if dry_run or not chosen:
+        return Result(data, "\n".join(terms) or "No installed agent asks for trust in hooks.")
+    notes = []
+    with changes.all_or_nothing(piece.path for piece in pieces_of(chosen)):
+        for target in chosen:
+            notes += targets.installer(target.host).activate(target)
+            _remember(target)
+    lines = notes or [f"{targets.title(target)} trusts wakeline's hooks." for target in chosen]
+    return Result(data | {"notes": notes}, "\n".join(lines), int(bool(notes)))
+
+
+def pieces_of(chosen: Sequence[Target]) -> list[Piece]:
+    return [p for target in chosen for p in targets.installer(target.host).pieces(target).values()]
+
+
+def require(confirm: Confirm, text: str, question: str) -> None:
+    if not confirm(text, question):
+        raise UserError("declined", "Nothing was changed.")
+
+
+def summary(planned: Sequence[Change]) -> list[str]:
+    lines = [
+        f"  back up  {change.backup_of} as {change.path.name}"
+        if change.backup_of and change.after is not None
+        else f"  {change.action:8} {change.path}"
+        for change in planned
+    ]
+    return ["This will:", *lines] if lines else []
+
+
+def diff(planned: Sequence[Change]) -> str:
+    diffs = [change.diff() for change in planned if not change.backup_of]
+    return "\n".join(diffs) or "No file would change."
+
+
+def report(planned: Sequence[Change], dry_run: bool) -> dict[str, Any]:
+    return {
+        "dry_run": dry_run,
+        "changes": [
+            {"path": str(change.path), "action": change.action, "diff": change.diff()}
+            for change in planned
+            if not change.backup_of
+        ],
+        "backups": [str(change.path) for change in planned if change.backup_of],
+    }
+
+
+def _describe(target: Target) -> dict[str, str | None]:
+    project = str(target.project) if target.project else None
+    return {"host": target.host, "home": str(target.home), "project": project}
+
+
+def _remember(target: Target) -> None:
+    env = environment.storable(target.env, hosts.load(target.host).ENV_PREFIXES)
+    homes.remember(homes.Home(target.host, str(target.home), target.binary or "", env))

@@ -1,0 +1,114 @@
+"""Installing and removing the service."""
+
+import sys
+import time
+
+from wakeline.core.errors import UserError
+from wakeline.core.result import Result
+from wakeline.hosts.installing import FOREIGN
+from wakeline.setup import changes
+from wakeline.setup.changes import Change
+from wakeline.system import doorbell, files, paths, processes, services, user_files
+from wakeline.system.services import systemd
+
+WITHOUT = "Waits go on while you are logged in, but after a reboot only once you next use an agent."
+LINGER_QUESTION = "Keep waiting after you log out (loginctl enable-linger)?"
+_LINGER_MARK = "lingering"  # in the state folder: it was wakeline that turned lingering on
+
+
+def plan() -> list[Change]:
+    """The change to the service file, for showing. Raises if it could not be made."""
+    manager, found = services.manager(), services.text()
+    if found is None:
+        user_files.read(manager.file())  # refuses a dangling link
+    elif "wakeline.daemon" not in found:
+        raise UserError("bad_file", f"{manager.file()} {FOREIGN}.", "Move it, or use --no-service.")
+    if services.is_current():
+        return []
+    user_files.require_writable(manager.file())
+    return [Change(manager.file(), found, manager.render(services.command()))]
+
+
+def can_linger() -> bool:
+    """Whether lingering is off, and there is a login manager to turn it on."""
+    return sys.platform == "linux" and systemd.lingers() is False
+
+
+def install(linger: bool) -> Result:
+    manager = services.manager()
+    if not manager.is_available():
+        raise UserError("no_service_manager", f"{manager.NAME} is not running for you.", WITHOUT)
+    paths.folder()
+    planned = plan()
+    with changes.all_or_nothing([manager.file()]):
+        for change in planned:
+            user_files.write_bytes(change.path, (change.after or "").encode(manager.ENCODING))
+            change.path.chmod(0o644)  # launchd refuses a file that others can write
+        if planned or not manager.is_enabled():
+            manager.enable()
+            stop_daemon()  # one that runs detached would keep the service's own from starting
+            services.start()
+    lines = [f"The {manager.NAME} service is installed: {manager.file()}"]
+    if linger and can_linger():
+        try:
+            systemd.set_lingering(True)
+            files.write(paths.state(_LINGER_MARK), b"")
+        except UserError as error:
+            lines.append(f"Lingering is still off. {error} Run: sudo loginctl enable-linger $USER")
+    data = {"installed": True, "manager": manager.NAME, "file": str(manager.file())}
+    return Result(data, "\n".join(lines))
+
+
+def plan_removal() -> list[Change]:
+    found = services.text()
+    if found is None or "wakeline.daemon" not in found:
+        return []
+    user_files.require_writable(services.manager().file())
+    return [Change(services.manager().file(), found, None)]
+
+
+def remove() -> Result:
+    manager = services.manager()
+    if not plan_removal():
+        return Result({"removed": False}, "No service is installed.")
+    lines = [f"The {manager.NAME} service is removed."]
+    try:
+        if manager.is_available() or sys.platform == "linux":
+            manager.disable()
+    except UserError as error:
+        if manager.is_enabled():
+            raise
+        if manager.is_available():
+            lines.append(error.message)
+    manager.file().unlink()
+    if sys.platform == "linux":
+        wants = manager.file().with_name("default.target.wants")
+        changes.remove_if_empty([wants, wants.parent, wants.parent.parent])
+        if files.remove(paths.state(_LINGER_MARK)):
+            lines.append(_end_lingering(others=wants.exists()))
+    return Result({"removed": True}, "\n".join(lines))
+
+
+def _end_lingering(others: bool) -> str:
+    if others:
+        return "Lingering stays on for your other services. To end it: loginctl disable-linger"
+    try:
+        systemd.set_lingering(False)
+    except UserError as error:
+        return f"Lingering is still on. {error}"
+    return "Lingering is off again."
+
+
+def stop_daemon() -> None:
+    """End the daemon alone, which loses nothing. Its keepers go on."""
+    import psutil
+
+    if not (pid := doorbell.daemon_pid()):
+        return
+    born, deadline = processes.birth(pid), time.monotonic() + 10
+    try:
+        psutil.Process(pid).terminate()
+    except psutil.NoSuchProcess:
+        return
+    while processes.is_alive(pid, born) and time.monotonic() < deadline:
+        time.sleep(0.02)

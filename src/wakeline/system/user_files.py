@@ -1,0 +1,59 @@
+"""Text files that belong to the user: a write keeps their symlink, mode, line ends and BOM."""
+
+import codecs
+import os
+import shutil
+from pathlib import Path
+
+from wakeline.core.errors import UserError
+from wakeline.system import files
+
+
+def read(path: Path) -> str | None:
+    """The file's text without a BOM, or None if there is no such file."""
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except FileNotFoundError:
+        for link in (path, *path.parents):
+            if link.is_symlink() and not link.exists():
+                cause = f"{link} is a symlink to {os.readlink(link)}, which does not exist."
+                raise UserError("dangling_link", cause, "Mend or remove the link.") from None
+        return None
+    except UnicodeDecodeError as error:
+        cause = f"{path} is not UTF-8 text (byte {error.start})."
+        raise UserError("bad_file", cause, "Save it as UTF-8.") from None
+    except OSError as error:
+        cause = f"{path} cannot be read: {error.strerror}."
+        raise UserError("bad_file", cause, "Mend or move it.") from None
+
+
+def require_writable(path: Path) -> None:
+    """Refuse a read-only file or folder, also for root, whom the system would let through."""
+    real = path.resolve()
+    folder = next(parent for parent in real.parents if parent.exists())
+    for place in (real, folder):
+        if place.exists() and not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
+            cause = f"{path} is read-only." if place == real else f"{folder} is read-only."
+            hint = "Make it writable, or install by hand from: wakeline setup --print"
+            raise UserError("read_only", cause, hint)
+
+
+def write(path: Path, text: str) -> None:
+    had_bom = path.exists() and path.read_bytes().startswith(codecs.BOM_UTF8)
+    write_bytes(path, text.encode("utf-8-sig" if had_bom else "utf-8"))
+
+
+def write_bytes(path: Path, data: bytes, like: Path | None = None) -> None:
+    """Replace the file behind `path` in one step. A new one gets the mode of `like`."""
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    model = like or real
+    draft = f"{real}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "xb", opener=files.private if model.exists() else None) as file:
+            file.write(data)
+        if model.exists():
+            shutil.copymode(model, draft)
+        os.replace(draft, real)
+    finally:
+        files.remove(draft)
