@@ -304,7 +304,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(fake.other(path, headers))
             return
         step = fake._play(request)
-        self._send(fake.render(step, request))
+        reply = fake.render(step, request)
+        if isinstance(step, DroppedStream):  # promise more than is sent, as a broken line does
+            reply = replace(reply, headers={**reply.headers, "Content-Length": "1000000"})
+        self._send(reply)
         if isinstance(step, Hang):
             fake._closed.wait()
 

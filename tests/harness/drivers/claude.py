@@ -43,7 +43,7 @@ class Driver(Host):
 
     def unrestricted(self):
         # Not bypassPermissions, which Claude Code refuses to root.
-        return ["--allowedTools", "Bash", "--add-dir", "/", "--permission-mode", "acceptEdits"]
+        return ["--allowedTools", "Bash", "--permission-mode", "manual"]
 
     def widen_defaults(self):
         path = self.home / "settings.json"

@@ -9,7 +9,7 @@ from wakeline.hosts.fakes import Tool
 class Driver(Host):
     name = "codex"
     ready = r"(?s)› .*\S+ \S+ · /"  # the input box, and the footer of a started session
-    other_model = "gpt-5.5"
+    other_model = "gpt-6-luna"  # one that the TUI does not offer to upgrade
     other_effort = "high"
 
     def __init__(self, box, model, pin=None):
