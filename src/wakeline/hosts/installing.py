@@ -66,6 +66,7 @@ class Install(Protocol):
 
     PROGRAM: str  # the host's program, looked up on PATH
     TESTED: tuple[str, str]  # the oldest and the newest version that the tests drive
+    NEEDS_TRUST: bool  # whether `activate` grants trust, and so is what `trust-hooks` runs
 
     def pieces(self, target: Target) -> dict[str, Piece]:
         """The files, by the name under which `doctor` reports each. Nothing is written."""
@@ -83,6 +84,16 @@ class Install(Protocol):
         """What `doctor` should know beyond whether the files are current."""
 
 
+class Plugin(Protocol):
+    """`install_plugin.py`, for a host that can also install wakeline from this repository."""
+
+    def manifests(self) -> dict[str, str]:
+        """The marketplace's and the plugin's files, by their paths in the repository."""
+
+    def is_installed(self, target: Target) -> bool: ...
+
+
+DESCRIPTION = "Wakes this session after a usage limit, a job, a condition or a schedule"
 FOREIGN = "is named after wakeline but was not written by it"
 _STAMP = re.compile(r"(.*)\n<!-- written by wakeline: (\w+) -->\s*", re.DOTALL)
 

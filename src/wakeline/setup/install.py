@@ -67,7 +67,7 @@ def fragments(choice: Choice) -> Result:
 
 def trust_hooks(choice: Choice, *, dry_run: bool) -> Result:
     """The step of `setup` that follows the files, for hooks that came by hand or in a plugin."""
-    chosen = [t for t in targets.installed(choice) if targets.installer(t.host).consent(t)]
+    chosen = [t for t in targets.installed(choice) if targets.installer(t.host).NEEDS_TRUST]
     terms = [term for t in chosen for term in targets.installer(t.host).consent(t)]
     data = {"hosts": [_describe(target) for target in chosen], "dry_run": dry_run}
     if dry_run or not chosen:
@@ -123,5 +123,7 @@ def _describe(target: Target) -> dict[str, str | None]:
 
 
 def _remember(target: Target) -> None:
+    if target.project:  # the sweep of a home would reach every other project too
+        return
     env = environment.storable(target.env, hosts.load(target.host).ENV_PREFIXES)
     homes.remember(homes.Home(target.host, str(target.home), target.binary or "", env))

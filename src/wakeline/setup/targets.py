@@ -1,6 +1,8 @@
 """Which hosts, homes and project a command is about."""
 
+import importlib.util
 import os
+import shlex
 import shutil
 import sysconfig
 from pathlib import Path
@@ -8,7 +10,8 @@ from typing import NamedTuple, cast
 
 from wakeline import hosts
 from wakeline.core.errors import UserError
-from wakeline.hosts.installing import Install, Target
+from wakeline.hosts.installing import Edited, Install, Plugin, Target
+from wakeline.setup import changes
 from wakeline.system import homes, paths
 
 
@@ -22,6 +25,28 @@ class Choice(NamedTuple):
 
 def installer(host: str) -> Install:
     return cast(Install, hosts.load(host, "install"))
+
+
+def plugin(host: str) -> Plugin | None:
+    if importlib.util.find_spec(f"{hosts.__name__}.{host}.install_plugin") is None:
+        return None
+    return cast(Plugin, hosts.load(host, "install_plugin"))
+
+
+def has_plugin(target: Target) -> bool:
+    offered = plugin(target.host)
+    return offered is not None and offered.is_installed(target)
+
+
+def is_set_up(target: Target) -> bool:
+    """Whether any of the target's files holds something that `setup` wrote."""
+    for piece in installer(target.host).pieces(target).values():
+        try:
+            if changes.removing(piece) and piece.add(None):
+                return True
+        except (Edited, UserError):
+            continue
+    return False
 
 
 def title(target: Target) -> str:
@@ -66,6 +91,16 @@ def installed(choice: Choice) -> list[Target]:
         cause = f"There is no {' and no '.join(f'`{name}`' for name in missing)} on PATH."
         raise UserError("no_host", cause, "Install the agent, or add its folder to PATH.")
     return present
+
+
+def setup_line(target: Target) -> str:
+    """The command that reaches exactly this target."""
+    words = ["wakeline", "setup", "--host", target.host]
+    if target.home != Path(hosts.load(target.host).default_home(os.environ)):
+        words += ["--host-home", str(target.home)]
+    if target.project:
+        words += ["--project-dir", str(target.project)]
+    return shlex.join(words)
 
 
 def _target(host: str, home: Path, binary: str | None, project: Path | None) -> Target:

@@ -1,16 +1,19 @@
 """Installing into Claude Code: a plugin folder that loads by itself, and one permission rule."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from wakeline.hosts import hook_lines, installing, json_edit
-from wakeline.hosts.installing import Check, Piece, Target
+from wakeline.hosts.claude import install_checks
+from wakeline.hosts.claude.install_checks import TOOLS
+from wakeline.hosts.installing import DESCRIPTION, Check, Piece, Target
 
 PROGRAM = "claude"
 TESTED = ("2.1.358", "2.1.358")
+NEEDS_TRUST = False
 
-TOOLS = "mcp__plugin_wakeline_wakeline"
-_SKILL = Path(__file__).with_name("SKILL.md")
+SKILL = Path(__file__).with_name("SKILL.md")
 _ALLOW = ("permissions", "allow")
 _NO_HOOKS = ("disableAllHooks",)
 
@@ -20,10 +23,10 @@ def pieces(target: Target) -> dict[str, Piece]:
     plugin = folder / "skills" / "wakeline"
     found = {
         name: installing.own_file(plugin / path, text, mark)
-        for name, (path, text, mark) in _plugin_files(target).items()
+        for name, (path, text, mark) in plugin_files(target).items()
     }
-    if _SKILL.exists():
-        found["skill"] = installing.skill(plugin / "SKILL.md", _SKILL.read_text("utf-8"))
+    if SKILL.exists():
+        found["skill"] = installing.skill(plugin / "SKILL.md", SKILL.read_text("utf-8"))
     found["settings"] = Piece(folder / "settings.json", _allow, _disallow, shared=True)
     if not target.project:
         found["quota reading"] = installing.leftover(target.home / "wakeline-quota.json")
@@ -31,26 +34,31 @@ def pieces(target: Target) -> dict[str, Piece]:
 
 
 def consent(target: Target) -> list[str]:
+    folder = target.project / ".claude" if target.project else target.home
+    if install_checks.load(folder / "settings.json").get("disableAllHooks") is True:
+        return ["disableAllHooks is turned off, so your other Claude Code hooks will run too."]
     return []
 
 
 def activate(target: Target) -> list[str]:
-    return []
+    return [f"{check.message} {check.fix}" for check in install_checks.obstacles(target)]
 
 
-def checks(target: Target) -> list[Check]:
-    return []
+def checks(target: Target) -> Iterable[Check]:
+    return install_checks.checks(target)
 
 
-def _plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
+def plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
     """Each file's path in the plugin, its text, and the words that mark it as ours."""
     program, *arguments = target.command("mcp", "--host", target.host)
-    description = "Wakes this session after a usage limit, a job, a condition or a schedule"
-    manifest = {"name": "wakeline", "description": description, "author": {"name": "wakeline"}}
+    manifest = {"name": "wakeline", "description": DESCRIPTION, "author": {"name": "wakeline"}}
+    hooks = {"modules": ["./register.js"], "hooks": _hooks(target)}
+    mod = Path(__file__).with_name("register.js").read_text("utf-8")
     servers = {"mcpServers": {"wakeline": {"command": program, "args": arguments}}}
     return {
         "plugin": (".claude-plugin/plugin.json", json_edit.dump(manifest), "Wakes this session"),
-        "hooks": ("hooks/hooks.json", json_edit.dump({"hooks": _hooks(target)}), "hook claude"),
+        "hooks": ("hooks/hooks.json", json_edit.dump(hooks), "hook claude"),
+        "mod": ("hooks/register.js", mod, "wakeline"),
         "MCP server": (".mcp.json", json_edit.dump(servers), '"--host"'),
     }
 
@@ -58,7 +66,7 @@ def _plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
 def _hooks(target: Target) -> dict[str, Any]:
     command = {"type": "command", "command": hook_lines.posix(target), "timeout": 30}
     rewake = {"asyncRewake": True, "rewakeSummary": "wakeline", "rewakeMessage": "wakeline:"}
-    caller = {
+    caller = {  # tells the server whose call comes next; agent_id is "" outside a subagent
         "type": "mcp_tool",
         "server": "plugin:wakeline:wakeline",
         "tool": "hook",

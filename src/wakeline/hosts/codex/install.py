@@ -1,19 +1,21 @@
 """Installing into Codex: hooks, an MCP server, a skill, and trust in the hooks."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from wakeline.core.errors import UserError
 from wakeline.hosts import hook_lines, installing, json_edit, toml_edit
-from wakeline.hosts.codex import install_hooks, install_trust
+from wakeline.hosts.codex import install_checks, install_hooks, install_trust
 from wakeline.hosts.installing import FOREIGN, Check, Piece, Target, Unusable
 from wakeline.system import user_files
 
 PROGRAM = "codex"
 TESTED = ("0.162.1", "0.177.3")
+NEEDS_TRUST = True
 
-_SKILL = Path(__file__).with_name("SKILL.md")
+SKILL = Path(__file__).with_name("SKILL.md")
 _SERVER = ("mcp_servers", "wakeline")
 _HOOK_SWITCHES = (("features", "hooks"), ("features", "codex_hooks"))
 
@@ -28,7 +30,7 @@ def pieces(target: Target) -> dict[str, Piece]:
         return text if inline else install_hooks.add_to_json(text, target)
 
     def add_config(text: str | None) -> str:
-        text = _add_server(text or "", _server(target))
+        text = _add_server(text or "", server(target))
         for switch in _HOOK_SWITCHES:
             text = toml_edit.switch(text, switch, on=True)
         return install_hooks.add_to_toml(text, target) if inline else text
@@ -54,9 +56,9 @@ def pieces(target: Target) -> dict[str, Piece]:
     }
     if target.project:  # trust is each user's own, so it is kept in their home
         found["trust"] = Piece(target.home / "config.toml", lambda text: text, remove_trust)
-    if _SKILL.exists():
+    if SKILL.exists():
         path = folder / "skills" / "wakeline" / "SKILL.md"
-        found["skill"] = installing.skill(path, _SKILL.read_text("utf-8"))
+        found["skill"] = installing.skill(path, SKILL.read_text("utf-8"))
     return found
 
 
@@ -81,15 +83,15 @@ def activate(target: Target) -> list[str]:
     return []
 
 
-def checks(target: Target) -> list[Check]:
-    return []
+def checks(target: Target) -> Iterable[Check]:
+    return install_checks.checks(target)
 
 
 def _folder(target: Target) -> Path:
     return target.project / ".codex" if target.project else target.home
 
 
-def _server(target: Target) -> dict[str, Any]:
+def server(target: Target) -> dict[str, Any]:
     program, *arguments = target.command("mcp", "--host", target.host)
     return {
         "command": program,
@@ -104,16 +106,16 @@ def _is_our_server(entry: object) -> bool:
     return isinstance(entry, dict) and hook_lines.is_program(entry.get("command"))
 
 
-def _add_server(text: str, server: dict[str, Any]) -> str:
+def _add_server(text: str, wanted: dict[str, Any]) -> str:
     entry = toml_edit.get(text, _SERVER)
     if entry is not None:
         if not _is_our_server(entry):
             raise Unusable(f"has an MCP server that {FOREIGN}")
-        if entry | server == entry:
+        if entry | wanted == entry:
             return toml_edit.switch(text, (*_SERVER, "enabled"), on=True)
-        server = {key: value for key, value in entry.items() if key != "enabled"} | server
+        wanted = {key: value for key, value in entry.items() if key != "enabled"} | wanted
         text = toml_edit.delete(text, _SERVER)
-    return toml_edit.append(text, _SERVER, server)
+    return toml_edit.append(text, _SERVER, wanted)
 
 
 def _events(path: Path) -> object:

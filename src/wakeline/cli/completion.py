@@ -1,0 +1,17 @@
+import click
+from click.shell_completion import get_completion_class
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(ctx: click.Context, shell: str) -> None:
+    """Print a completion script for SHELL.
+
+    \b
+    bash, zsh:  eval "$(wakeline completion bash)"
+    fish:       wakeline completion fish | source
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(ctx.find_root().command, {}, "wakeline", "_WAKELINE_COMPLETE").source())

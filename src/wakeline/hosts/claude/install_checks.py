@@ -1,0 +1,100 @@
+"""What `doctor` looks for in Claude Code's settings."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wakeline.hosts import install_advice, json_edit
+from wakeline.hosts.installing import Check, Target, Unusable
+
+TOOLS = "mcp__plugin_wakeline_wakeline"
+_RIVALS = ("claude-auto-retry", "claude-auto-resume", "unsnooze")
+# A pattern that ends in a wildcard before it has named an inner command.
+_BLANKET = r"(\S*[/\\])?wakeline( (run|arm)( .*--| --\S*)?)?[ :]?\*"
+
+
+def checks(target: Target) -> Iterator[Check]:
+    yield from list(obstacles(target)) or [Check("hook settings", "ok", "Nothing turns hooks off.")]
+    yield _approvals(target)
+    rules = [
+        f"{rule} in {path}"
+        for place, pattern in (
+            (("permissions", "allow"), rf"Bash\({_BLANKET}\)"),
+            (("sandbox", "excludedCommands"), rf"{_BLANKET}|wakeline"),
+        )
+        for path, rule in _listed(target, *place)
+        if re.fullmatch(pattern, rule)
+    ]
+    yield install_advice.blanket_rules(rules)
+    roots = _listed(target, "sandbox", "filesystem", "allowWrite")
+    yield install_advice.writable_state(root for _, root in roots)
+    hooks = {path: str(settings.get("hooks")) for path, settings in layers(target).items()}
+    yield install_advice.rivals(_RIVALS, hooks)
+
+
+def obstacles(target: Target) -> Iterator[Check]:
+    """Settings that keep wakeline's plugin or its permission rule from taking effect."""
+    name = "hook settings"
+    for path, settings in layers(target).items():
+        if settings and not _is_strict_json(path):
+            message = f"Claude Code ignores {path}, because of its comments or trailing commas."
+            fix = "Remove them, or the agent has to ask before it uses wakeline's tools."
+            yield Check(name, "warn", message, fix)
+        elif value(settings, "enabledPlugins", "wakeline@skills-dir") is False:
+            fix = "Run: claude plugin enable wakeline@skills-dir"
+            yield Check(name, "fail", f"{path} switches wakeline's plugin off.", fix)
+        elif settings.get("disableAllHooks") is True:
+            yield Check(name, "fail", f"{path} turns all hooks off.", "Remove disableAllHooks.")
+    for path, rule in _listed(target, "permissions", "deny"):
+        if rule in (TOOLS, f"{TOOLS}__*"):
+            yield Check(name, "fail", f"{path} denies wakeline's tools.", f"Remove {rule}.")
+
+
+def layers(target: Target) -> dict[Path, dict[str, Any]]:
+    """The settings files that apply, the strongest first."""
+    names = ("settings.local.json", "settings.json") if target.project else ()
+    local = [(target.project or Path()) / ".claude" / name for name in names]
+    return {path: load(path) for path in [*local, target.home / "settings.json"]}
+
+
+def load(path: Path) -> dict[str, Any]:
+    try:
+        return json_edit.load(install_advice.text_of(path))
+    except Unusable:
+        return {}
+
+
+def value(settings: object, *place: str) -> Any:
+    for key in place:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
+def _listed(target: Target, *place: str) -> Iterator[tuple[Path, str]]:
+    for path, settings in layers(target).items():
+        if isinstance(items := value(settings, *place), list):
+            yield from ((path, item) for item in items if isinstance(item, str))
+
+
+def _is_strict_json(path: Path) -> bool:
+    try:
+        json.loads(install_advice.text_of(path))
+    except ValueError:
+        return False
+    return True
+
+
+def _approvals(target: Target) -> Check:
+    modes = (value(settings, "permissions", "defaultMode") for settings in layers(target).values())
+    mode = next(filter(None, modes), None)
+    asked = [rule for _, rule in _listed(target, "permissions", "ask")]
+    if mode in ("default", "manual", "plan"):
+        cause = f'permissions.defaultMode is "{mode}"'
+    elif broad := [rule for rule in asked if rule in ("Bash", "Bash(*)", "Edit", "Write")]:
+        cause = f"permissions.ask holds {', '.join(broad)}"
+    else:
+        return Check("approvals", "ok", "No setting makes every step ask.")
+    message = f"{cause}, and an unattended resume is refused whatever would ask."
+    return Check("approvals", "warn", message, "Allow what long work needs before you leave it.")

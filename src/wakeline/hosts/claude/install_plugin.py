@@ -1,0 +1,33 @@
+"""This repository as a Claude Code plugin marketplace."""
+
+from pathlib import Path
+
+from wakeline.hosts import json_edit
+from wakeline.hosts.claude import install, install_checks
+from wakeline.hosts.installing import DESCRIPTION, Target
+
+_FOLDER = "plugins/claude"
+
+
+def manifests() -> dict[str, str]:
+    anywhere = Target("claude", Path(), None, {})
+    files = {path: text for path, text, _ in install.plugin_files(anywhere).values()}
+    if install.SKILL.exists():
+        files["skills/wakeline/SKILL.md"] = install.SKILL.read_text("utf-8")
+    marketplace = {
+        "name": "wakeline",
+        "description": DESCRIPTION,
+        "owner": {"name": "wakeline"},
+        "plugins": [{"name": "wakeline", "source": f"./{_FOLDER}", "description": DESCRIPTION}],
+    }
+    return {
+        ".claude-plugin/marketplace.json": json_edit.dump(marketplace),
+        **{f"{_FOLDER}/{path}": text for path, text in files.items()},
+    }
+
+
+def is_installed(target: Target) -> bool:
+    return any(
+        install_checks.value(settings, "enabledPlugins", "wakeline@wakeline") is True
+        for settings in install_checks.layers(target).values()
+    )

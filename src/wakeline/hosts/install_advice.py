@@ -1,0 +1,49 @@
+"""Checks that read the same for every host."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from wakeline.hosts.installing import Check
+from wakeline.system import paths
+
+_SHELL_FILES = (".bashrc", ".bash_profile", ".zshrc", ".profile", ".config/fish/config.fish")
+
+
+def text_of(path: Path) -> str:
+    """A file's text, or "". Whether a file is sound is for another check to say."""
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def rivals(names: Iterable[str], hooks: Mapping[Path, str]) -> Check:
+    """Other tools that resume after a limit. `hooks` has the hook commands of each file."""
+    places = dict(hooks)
+    for name in _SHELL_FILES:
+        places[Path.home() / name] = re.sub(r"(?m)^\s*#.*", "", text_of(Path.home() / name))
+    found = [f"{name} in {path}" for name in names for path in places if name in places[path]]
+    if not found:
+        return Check("other tools", "ok", "No other resume tool was found.")
+    message = f"Another tool resumes sessions, so they would be woken twice: {', '.join(found)}."
+    return Check("other tools", "fail", message, "Uninstall it, or take it out of that file.")
+
+
+def blanket_rules(found: list[str]) -> Check:
+    if not found:
+        return Check("allow rules", "ok", "No rule lets every `wakeline run` through.")
+    message = f"Any command gets past your rules inside `wakeline run`, by {'; '.join(found)}."
+    fix = "Remove the rule, or make it name the inner command."
+    return Check("allow rules", "warn", message, fix)
+
+
+def writable_state(roots: Iterable[object]) -> Check:
+    state = Path(paths.state_dir()).resolve()
+    for root in roots:
+        if isinstance(root, str) and state.is_relative_to(Path(os.path.expanduser(root)).resolve()):
+            message = f"The sandbox may write {root}, which holds wakeline's state folder."
+            fix = f"Take it off the writable folders, or move the state with {paths.STATE_VARIABLE}."
+            return Check("sandbox", "warn", message, fix)
+    return Check("sandbox", "ok", "No writable folder in the settings holds wakeline's state.")

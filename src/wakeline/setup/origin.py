@@ -1,0 +1,123 @@
+"""Where this installation came from, and how its installer gets it from there again."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import wakeline
+from wakeline.core.errors import UserError
+from wakeline.core.text import one_line
+
+Installer = Literal["uv tool", "pipx", "uv", "pip"]
+
+
+class Origin(NamedTuple):
+    installer: Installer
+    source: dict[str, Any]  # the installer's direct_url.json (PEP 610); empty for an index
+
+    @property
+    def address(self) -> str:
+        """The source as an installer takes it."""
+        url: str = self.source["url"]
+        if vcs := self.source.get("vcs_info"):
+            revision = vcs.get("requested_revision")
+            url = f"{vcs['vcs']}+{url}" + (f"@{revision}" if revision else "")
+        folder = self.source.get("subdirectory")
+        return f"{url}#subdirectory={folder}" if folder else url
+
+    @property
+    def is_editable(self) -> bool:
+        return bool(self.source.get("dir_info", {}).get("editable"))
+
+
+def find() -> Origin:
+    package = metadata.distribution("wakeline")
+    source = json.loads(package.read_text("direct_url.json") or "{}")
+    if Path(sys.prefix, "uv-receipt.toml").exists():
+        return Origin("uv tool", source)
+    if Path(sys.prefix, "pipx_metadata.json").exists():
+        return Origin("pipx", source)
+    return Origin("uv" if (package.read_text("INSTALLER") or "").strip() == "uv" else "pip", source)
+
+
+def has_news(origin: Origin) -> bool | None:
+    """Whether the source now differs from what is installed. None if it cannot be told."""
+    if vcs := origin.source.get("vcs_info"):
+        newest = _remote_commit(origin.source["url"], vcs.get("requested_revision") or "HEAD")
+        return not vcs["commit_id"].startswith(newest)
+    url = urlsplit(origin.source["url"])
+    if url.scheme != "file":
+        return None
+    path = Path(url2pathname(url.path))
+    if not path.exists():
+        cause = f"wakeline was installed from {path}, which is gone."
+        raise UserError("source_gone", cause, "Put it back, or install from a new copy.")
+    if path.is_dir():
+        return _content(path / "src" / "wakeline") != _content(Path(wakeline.__file__).parent)
+    recorded = origin.source.get("archive_info", {}).get("hashes", {}).get("sha256")
+    return recorded != hashlib.sha256(path.read_bytes()).hexdigest() if recorded else None
+
+
+def upgrade_commands(origin: Origin) -> list[list[str]]:
+    """Each names the source or relies on the installer's record of it, never on the bare name."""
+    if origin.installer == "uv tool":
+        return [[_program("uv"), "tool", "upgrade", "--reinstall-package", "wakeline", "wakeline"]]
+    if origin.installer == "pipx":
+        record = json.loads(Path(sys.prefix, "pipx_metadata.json").read_bytes())["main_package"]
+        return [[_program("pipx"), "install", "--force", record["package_or_url"]]]
+    if origin.installer == "uv":
+        options = ["--python", sys.executable, "--reinstall-package", "wakeline"]
+        return [[_program("uv"), "pip", "install", *options, f"wakeline @ {origin.address}"]]
+    pip = [sys.executable, "-P", "-m", "pip", "install", "--disable-pip-version-check", "--quiet"]
+    user_site = sysconfig.get_path("purelib", sysconfig.get_preferred_scheme("user"))
+    if Path(wakeline.__file__).is_relative_to(user_site):
+        pip.append("--user")
+    # The first brings new dependencies, but passes over new code that has the old version number.
+    return [[*pip, origin.address], [*pip, "--force-reinstall", "--no-deps", origin.address]]
+
+
+def removal_line(origin: Origin) -> str:
+    return {
+        "uv tool": "uv tool uninstall wakeline",
+        "pipx": "pipx uninstall wakeline",
+        "uv": f"uv pip uninstall --python {sys.executable} wakeline",
+        "pip": f"{sys.executable} -m pip uninstall wakeline",
+    }[origin.installer]
+
+
+def _program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    cause = f"wakeline was installed with {name}, which is not on PATH."
+    raise UserError("no_installer", cause, "Put it on PATH, and try again.")
+
+
+def _remote_commit(url: str, revision: str) -> str:
+    command = [_program("git"), "ls-remote", "--", url, revision, f"{revision}^{{}}"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+    except subprocess.TimeoutExpired:
+        raise UserError("source_silent", f"{url} gave no answer.", "Try again later.") from None
+    refs = {name: commit for commit, name in map(str.split, done.stdout.splitlines())}
+    tag = f"refs/tags/{revision}"
+    for name in (f"{tag}^{{}}", tag, f"refs/heads/{revision}", revision):
+        if name in refs:
+            return refs[name]
+    if not done.returncode and re.fullmatch(r"[0-9a-f]{7,64}", revision):
+        return revision  # pinned to a commit
+    cause = one_line(done.stderr) or f"it has no {revision}"
+    raise UserError("source_gone", f"{url} cannot be read: {cause}", "Check the address.")
+
+
+def _content(package: Path) -> dict[Path, bytes]:
+    files = (path for path in package.rglob("*.*") if path.suffix in (".py", ".sql", ".js", ".md"))
+    return {path.relative_to(package): path.read_bytes() for path in files}
