@@ -71,6 +71,19 @@ class Host(ABC):
     def records(self):
         """Each session that the host has stored, as a map from its id to its file."""
 
+    @abstractmethod
+    def rights(self, session):
+        """The sandbox or permission mode that the host recorded, once for each turn or more."""
+
+    @abstractmethod
+    def subagent(self, prompt, **options):
+        """A step that starts a subagent in the background."""
+
+    def rows(self, session):
+        """The finished lines of a session's record."""
+        lines = self.records()[session].read_text("utf-8").split("\n")[:-1]
+        return [json.loads(line) for line in lines]
+
     def delete(self, session):
         self.records()[session].unlink()
 

@@ -139,6 +139,7 @@ class FakeModel(ABC):
     def __init__(self) -> None:
         self.quota: dict[Window, float] = {"five_hour": 10, "weekly": 10}  # percent used
         self.resets_at = 0  # of the newest limit
+        self.out_of_credits = False  # from a `Credits` step until the next turn's answer or `lift`
         self._started = int(time.time())
         self._script: list[Step] = []
         self._log: list[Request] = []
@@ -195,7 +196,7 @@ class FakeModel(ABC):
         return self._begin(Limit(seconds, window, **fields)).resets_at
 
     def lift(self) -> None:
-        self._limit = None
+        self._limit, self.out_of_credits = None, False
 
     def active_limit(self) -> Limit | None:
         limit = self._limit
@@ -255,6 +256,8 @@ class FakeModel(ABC):
         return self._apply(step, request) if held else step
 
     def _apply(self, step: Step, request: Request) -> Step:
+        if request.purpose == "turn":
+            self.out_of_credits = isinstance(step, Credits)
         if not isinstance(step, Limit) or step is self._limit:
             return step
         model = (step.model or request.model) if step.window == "model" else None

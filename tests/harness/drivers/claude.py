@@ -54,8 +54,8 @@ class Driver(Host):
     def records(self):
         return {path.stem: path for path in self.home.glob("projects/*/*.jsonl")}
 
-    def rows(self, session):
-        return [json.loads(line) for line in self.records()[session].read_text().split("\n")[:-1]]
+    def rights(self, session):
+        return [row["permissionMode"] for row in self.rows(session) if "permissionMode" in row]
 
     def session_of(self, tui):
         def read():
@@ -67,5 +67,4 @@ class Driver(Host):
         return self.box.wait(read, what="the TUI's session file")["sessionId"]
 
     def subagent(self, prompt, **options):
-        """A step that starts a subagent."""
         return Tool("Agent", {"description": "Help out", "prompt": prompt}, **options)

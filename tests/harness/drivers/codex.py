@@ -1,5 +1,3 @@
-import json
-
 import tomlkit
 
 from harness.host import Host
@@ -47,15 +45,14 @@ class Driver(Host):
     def records(self):
         return {path.stem[-36:]: path for path in self.home.glob("sessions/*/*/*/*.jsonl")}
 
-    def rows(self, session):
-        return [json.loads(line) for line in self.records()[session].read_text().split("\n")[:-1]]
+    def rights(self, session):
+        turns = [row["payload"] for row in self.rows(session) if row["type"] == "turn_context"]
+        return [(turn["sandbox_policy"], turn["approval_policy"]) for turn in turns]
 
     def delete(self, session):
         done = self.box.run(self.binary, "delete", "--force", session)
         assert done.returncode == 0, done.stderr
 
     def subagent(self, prompt, **options):
-        """A step that starts a subagent."""
-        return Tool(
-            "collaboration.spawn_agent", {"task_name": "helper", "message": prompt}, **options
-        )
+        name = f"agent_{next(self._numbers)}"
+        return Tool("collaboration.spawn_agent", {"task_name": name, "message": prompt}, **options)

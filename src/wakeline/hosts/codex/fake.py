@@ -15,6 +15,7 @@ from wakeline.hosts import fakes
 from wakeline.hosts.fakes import Json, Limit, Reply, Request, Step, Window
 
 ACCOUNT, USER, PLAN = "made-up-account", "made-up-user", "plus"
+NO_CREDITS = "workspace_owner_credits_depleted"
 WINDOWS: dict[str, Window] = {"primary": "five_hour", "secondary": "weekly"}
 
 
@@ -43,7 +44,8 @@ class Fake(fakes.FakeModel):
         fakes.create(home / ".codex" / "config.toml", tomlkit.dumps(config))
         updates = {"updater": {"autoUpdateEnabled": False}}
         fakes.create(home / ".codex" / "app-server-daemon" / "settings.json", updates)
-        return {}
+        # After a 401, Codex would take the made-up login to the real service.
+        return {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{self.url}/oauth/token"}
 
     def headless(self, binary: str, *flags: str) -> list[str]:
         return [binary, "exec", "--json", "--skip-git-repo-check", *flags, "-"]
@@ -71,7 +73,7 @@ class Fake(fakes.FakeModel):
             case Limit():
                 return self._refusal(step, request)
             case fakes.Credits():
-                reached = {"x-codex-rate-limit-reached-type": "workspace_owner_credits_depleted"}
+                reached = {"x-codex-rate-limit-reached-type": NO_CREDITS}
                 error = {"type": "usage_limit_reached", "plan_type": PLAN}
                 return Reply(429, {"error": error}, self._usage_headers(None) | reached)
             case fakes.Status(code):
@@ -115,7 +117,8 @@ class Fake(fakes.FakeModel):
 
     def _usage_report(self) -> Json:
         limit = self.active_limit()
-        reached = limit is not None and limit.window != "model"
+        full = limit is not None and limit.window != "model"
+        reached = NO_CREDITS if self.out_of_credits else "rate_limit_reached" if full else None
         windows = {
             f"{name}_window": _window_report(window, *self.usage(window, limit))
             for name, window in WINDOWS.items()
@@ -124,17 +127,17 @@ class Fake(fakes.FakeModel):
             "account_id": ACCOUNT,
             "user_id": USER,
             "plan_type": PLAN,
-            "rate_limit": {"allowed": not reached, "limit_reached": reached, **windows},
+            "rate_limit": {"allowed": not reached, "limit_reached": bool(reached), **windows},
             "credits": {"has_credits": False, "unlimited": False, "balance": "0"},
-            "rate_limit_reached_type": {"type": "rate_limit_reached"} if reached else None,
+            "rate_limit_reached_type": {"type": reached} if reached else None,
         }
-        if limit and not reached:
-            full = _window_report("five_hour", 100, limit.resets_at)
+        if limit and not full:
+            own = _window_report("five_hour", 100, limit.resets_at)
             report["additional_rate_limits"] = [
                 {
                     "limit_name": limit.model or "model",
                     "metered_feature": "codex_model",
-                    "rate_limit": {"allowed": False, "limit_reached": True, "primary_window": full},
+                    "rate_limit": {"allowed": False, "limit_reached": True, "primary_window": own},
                 }
             ]
         return report

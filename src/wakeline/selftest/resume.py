@@ -1,0 +1,136 @@
+"""A real host, in a throwaway home and on the fake backend, meets a limit and is resumed."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from wakeline.core.errors import UserError
+from wakeline.hosts import fakes
+from wakeline.selftest.scratch import Scratch
+from wakeline.system import processes
+
+PROMPT = "Tidy up the changelog."
+PATIENCE = 30  # seconds for each thing that wakeline has to do
+
+
+class _Failed(Exception):
+    pass
+
+
+def live(
+    host_name: str,
+    binary: str,
+    say: Callable[[str], None],
+    *,
+    limit: float = 3,
+    show: Callable[[str, str], None] | None = None,
+) -> None:
+    """Raise UserError, naming the step, unless a session goes on once after `limit` seconds.
+
+    `say` is told of each step that has passed. `show` is given each wakeline command that a
+    curious person would run on the way, with its output.
+    """
+    # The scratch closes first, so that none of its processes outlives the backend.
+    with fakes.load(host_name) as model, Scratch() as scratch:
+        trial = _Trial(model, scratch, show)
+        with trial.step("setting up"):
+            trial.set_up(host_name, binary)
+        say(f"Set up {host_name} and wakeline in a throwaway home, with a fake model.")
+        with trial.step("meeting the limit"):
+            session = trial.meet_limit(binary, limit)
+        say(f"Session {session} hit a {limit:g} s usage limit, and {host_name} exited.")
+        with trial.step("noticing the limit"):
+            trial.wait(lambda: bool(trial.states(session)), "wakeline owes the session nothing")
+            trial.display("status")
+        with trial.step("resuming"):
+            delay = trial.await_resume(session)
+        say(f"wakeline resumed it, with its history, {delay:.1f} s after the reset.")
+        with trial.step("finishing"):
+            trial.finish(session)
+            trial.display("history")
+        say("It was resumed once, and no process is left.")
+
+
+class _Trial:
+    def __init__(
+        self, model: fakes.FakeModel, scratch: Scratch, show: Callable[[str, str], None] | None
+    ) -> None:
+        self.model, self.scratch, self.show = model, scratch, show
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (_Failed, OSError, subprocess.SubprocessError) as error:
+            message = f"The live test failed while {name}: {str(error).rstrip('.')}."
+            raise UserError("live_test_failed", message, self._clue()) from error
+
+    def set_up(self, host_name: str, binary: str) -> None:
+        env = self.scratch.env
+        env |= self.model.prepare(self.scratch.home, self.scratch.project)
+        # The caller's PATH too: a host's launcher may need its interpreter.
+        folders = [os.path.dirname(os.path.abspath(binary)), *os.get_exec_path(), env["PATH"]]
+        env["PATH"] = os.pathsep.join(folders)
+        self._wakeline("setup", "--yes", "--no-service", "--host", host_name)
+
+    def meet_limit(self, binary: str, seconds: float) -> str:
+        self.model.push(fakes.Limit(seconds), fakes.Say("The changelog is tidy."))
+        done = self.scratch.run(*self.model.headless(os.path.abspath(binary)), input=PROMPT)
+        requests = self.model.requests()
+        if not requests or not requests[0].session:
+            raise _Failed(f"the host sent no model request, and said: {_tail(done)}")
+        return requests[0].session
+
+    def await_resume(self, session: str) -> float:
+        """Return the seconds from the reset to the resumed turn's model request."""
+        patience = max(self.model.resets_at - time.time(), 0) + PATIENCE
+        request = self.model.wait_until(lambda: self.model.requests()[1:], patience)[0]
+        if request.refused:
+            raise _Failed("the resume came before the reset")
+        if request.session != session or not request.mentions(PROMPT):
+            raise _Failed("the resume did not go on with the same session")
+        return request.time - self.model.resets_at
+
+    def finish(self, session: str) -> None:
+        self.wait(
+            lambda: self.states(session) == ["delivered"], "the wake is not shown as delivered"
+        )
+        self.wait(lambda: not self.scratch.processes(), "a process is still running")
+        if (resumes := len(self.model.requests()) - 1) != 1:
+            raise _Failed(f"the session was resumed {resumes} times")
+
+    def states(self, session: str) -> list[str]:
+        wakes = json.loads(self._wakeline("status", "--all", "--json"))["wakes"]
+        return [wake["state"] for wake in wakes if wake["session_id"] == session]
+
+    def wait(self, check: Callable[[], bool], otherwise: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not check():
+            if time.monotonic() > deadline:
+                raise _Failed(f"after {PATIENCE} s, {otherwise}")
+            time.sleep(0.25)
+
+    def display(self, verb: str) -> None:
+        if self.show:
+            self.show(f"wakeline {verb}", self._wakeline(verb))
+
+    def _wakeline(self, *args: str) -> str:
+        done = self.scratch.run(*processes.own_command("wakeline"), *args)
+        if done.returncode:
+            raise _Failed(f"`wakeline {args[0]}` said: {_tail(done)}")
+        return done.stdout
+
+    def _clue(self) -> str:
+        """What wakeline itself makes of it, since the throwaway home is about to go."""
+        try:
+            wakes = json.loads(self._wakeline("status", "--json"))["wakes"]
+        except (_Failed, OSError, subprocess.SubprocessError):
+            return ""
+        return " ".join(f"The wake is {wake['state']}: {wake['reason']}" for wake in wakes)
+
+
+def _tail(done: subprocess.CompletedProcess[str]) -> str:
+    return (done.stderr.strip() or done.stdout.strip() or f"exit code {done.returncode}")[-500:]

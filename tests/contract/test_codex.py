@@ -1,0 +1,136 @@
+"""What is particular to Codex: its daemon, goals, the archive, and an older version."""
+
+import pytest
+
+from wakeline.hosts.codex import rpc
+from wakeline.hosts.fakes import Hang, Limit, Say, Shell
+
+
+def assert_read_only_run_stays_so(codex, box):
+    codex.widen_defaults()
+    codex.model.push(Limit(2), Shell("mkdir made-here"))
+    session = codex.run("Only look.", "-s", "read-only")
+
+    codex.wait_woken(session)
+    box.wait_quiet()
+    assert [request.refused for request in codex.model.requests()] == [True, False, False]
+    assert not (box.project / "made-here").exists()
+    assert [sandbox["type"] for sandbox, _ in codex.rights(session)] == ["read-only"] * 2
+
+
+def assert_terminal_is_woken_once(codex, box, *flags):
+    codex.model.push(Limit(2), Say("Carried on."))
+    tui = codex.open(*flags)
+    session = tui.ask("Begin.").session
+
+    tui.wait_for("Carried on.")
+    box.wait_wake(session_id=session, kind="limit", state="delivered")
+    tui.ask("Anything else?")
+    [wake] = codex.woken()
+    assert not wake.refused
+
+
+def test_a_read_only_run_stays_read_only(codex, box):
+    assert_read_only_run_stays_so(codex, box)
+
+
+def test_a_terminal_with_no_daemon_is_woken(codex, box):
+    assert_terminal_is_woken_once(codex, box, "--no-daemon")
+
+
+def test_an_old_version_keeps_its_sandbox(old_codex, box):
+    assert_read_only_run_stays_so(old_codex, box)
+
+
+def test_an_old_version_is_woken_in_its_terminal(old_codex, box):
+    assert_terminal_is_woken_once(old_codex, box)
+
+
+def test_a_goal_is_reactivated(codex, box):
+    # The last turn hangs, because an active goal would otherwise ask for turn after turn.
+    codex.model.push(Say("Ready."), Limit(3), Hang())
+    tui = codex.open()
+    session = tui.ask("Hello.").session
+    tui.wait_for("Ready.")
+    tui.submit("/goal Finish the report")
+
+    resumed = codex.model.wait_until(lambda: codex.model.requests()[2:])[0]
+    assert not resumed.refused and resumed.mentions("Finish the report")
+    box.wait_wake(kind="limit", state="delivered")
+    with rpc.shared(str(codex.home)) as daemon:
+        box.wait(lambda: goal_status(daemon, session) == "active")
+    assert len(codex.model.requests()) == 3
+
+
+def goal_status(daemon, session):
+    return daemon.call("thread/goal/get", {"threadId": session})["goal"]["status"]
+
+
+def keep_calling_tools(codex):
+    """Script a turn that goes on until a message from wakeline reaches it."""
+    busy = Shell("sleep 0.5", times=100, when=lambda request: not request.mentions("[wakeline]"))
+    codex.model.push(busy, Say("Got the message."))
+
+
+def turns(codex, session):
+    return sum(row["payload"].get("type") == "task_started" for row in codex.rows(session))
+
+
+def test_a_message_goes_into_a_busy_turn(codex, box):
+    keep_calling_tools(codex)
+    tui = codex.open()
+    session = tui.ask("Begin.").session
+    box.wakeline("send", "--session", session, "Mind the docs.")
+
+    tui.wait_for("Got the message.")
+    box.wait_wake(kind="message", state="delivered")
+    assert len(codex.woken()) == turns(codex, session) == 1
+
+
+def test_a_message_goes_into_a_running_exec(codex, box):
+    keep_calling_tools(codex)
+    run = codex.start("Begin.")
+    session = codex.model.wait_for(lambda request: "Begin." in request.text).session
+    box.wakeline("send", "--session", session, "Mind the docs.")
+
+    assert run.wait() == 0
+    assert "Got the message." in run.output()
+    box.wait_wake(kind="message", state="delivered")
+    box.wait_quiet()
+    assert len(codex.woken()) == turns(codex, session) == 1
+
+
+def test_esc_in_a_later_turn_cancels_the_continue(codex, box):
+    codex.model.push(Limit(3600), Hang())
+    tui = codex.open()
+    tui.ask("Begin.")
+    wake = box.wait_wake(state="waiting")
+    codex.model.lift()
+    tui.ask("Try again.")
+    tui.esc()
+
+    box.wait_wake(id=wake["id"], state="cancelled")
+    assert codex.woken() == []
+
+
+def test_an_archived_session_fails_visibly(codex, box):
+    box.wakeline("disable")
+    codex.model.push(Limit(1))
+    session = codex.run("Begin.")
+    box.wait_wake(state="waiting")
+    assert box.run("codex", "archive", session).returncode == 0
+    box.wakeline("enable")
+
+    assert "archived" in box.wait_wake(state="failed")["reason"]
+    assert len(codex.model.requests()) == 1
+
+
+@pytest.mark.no_setup
+def test_a_limit_from_before_setup_is_found_and_resumed(codex, box):
+    codex.model.push(Limit(1))
+    session = codex.run("Begin.")
+    codex.setup()
+    box.wakeline("enable")
+
+    assert codex.wait_woken(session).mentions("Begin.")
+    box.wait_wake(session_id=session, state="delivered")

@@ -1,0 +1,45 @@
+"""No test can reach the real home, and none leaves a process behind."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.box import Box
+from wakeline.hosts import fakes
+from wakeline.system import paths
+
+
+def test_a_test_that_asks_for_no_fixture_is_a_throwaway_user_too():
+    root = Path.home().parent
+    assert root.name.startswith("wakeline-")
+    assert Path(paths.state_dir()).is_relative_to(root)
+    assert "VIRTUAL_ENV" not in os.environ
+
+
+@pytest.mark.parametrize("variable", ["HOME", "WAKELINE_STATE_DIR"])
+def test_the_box_refuses_a_folder_outside_itself(box, tmp_path, variable):
+    for start in (box.run, box.spawn):
+        with pytest.raises(RuntimeError, match=f"refusing to run: {variable}"):
+            start(sys.executable, "-c", "", env={variable: str(tmp_path)})
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_a_fake_never_overwrites_a_login(box, name):
+    with fakes.load(name) as model:
+        model.prepare(box.home, box.project)
+        with pytest.raises(FileExistsError):
+            model.prepare(box.home, box.project)
+
+
+@pytest.mark.posix
+def test_a_box_ends_its_own_processes_and_no_others(box):
+    bystander = box.spawn("sleep", "600")
+    with Box() as other:
+        other.spawn("sh", "-c", "sleep 600 &", stdout=subprocess.DEVNULL).wait()
+        [orphan] = other.wait(other.processes)
+    assert orphan not in other.processes()
+    assert not other.root.exists()
+    assert bystander.poll() is None
