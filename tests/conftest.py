@@ -1,6 +1,7 @@
 """Fixtures that keep every test away from the real home. README.md says how to use them."""
 
 import os
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,6 +15,7 @@ _BOX = pytest.StashKey[Box]()
 
 
 def pytest_configure(config):
+    tempfile.gettempdir()  # it is cached at its first use, which must not be in a short-lived box
     config.addinivalue_line("markers", "no_setup: the host fixtures do not run `wakeline setup`")
 
 

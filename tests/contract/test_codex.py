@@ -1,5 +1,7 @@
 """What is particular to Codex: its daemon, goals, the archive, and an older version."""
 
+import threading
+
 import pytest
 
 from wakeline.hosts.codex import rpc
@@ -32,6 +34,29 @@ def assert_terminal_is_woken_once(codex, box, *flags):
 
 def test_a_read_only_run_stays_read_only(codex, box):
     assert_read_only_run_stays_so(codex, box)
+
+
+def test_a_terminal_in_the_daemon_keeps_its_settings_and_its_draft(codex, box):
+    """The effort comes from the settings file, since any `-c` keeps a terminal off the daemon."""
+    codex.widen_defaults()
+    codex.configure({"model_reasoning_effort": "high"})
+    typed = threading.Event()
+    codex.model.push(Limit(2, gate=typed), codex.try_write(), Say("Carried on."))
+    tui = codex.open("-s", "workspace-write", "-m", codex.other_model)
+    session = tui.ask("Begin.").session
+    with rpc.shared(str(codex.home)) as daemon:
+        assert session in daemon.call("thread/loaded/list", {})["data"]
+    codex.configure({"model_reasoning_effort": "low"})
+    tui.type("half a thought")
+    typed.set()
+
+    tui.wait_for("Carried on.")
+    assert "half a thought" in tui.screen()
+    requests = codex.model.requests()
+    assert [request.refused for request in requests] == [True, False, False]
+    assert {(r.model, r.effort) for r in requests} == {(codex.other_model, "high")}
+    assert not requests[-1].mentions("half a thought")
+    assert not codex.can_write()
 
 
 def test_a_terminal_with_no_daemon_is_woken(codex, box):

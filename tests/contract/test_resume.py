@@ -176,8 +176,7 @@ def test_sessions_in_one_folder_each_get_their_own_wake_though_one_hangs(host, b
 def test_a_limit_among_subagents_wakes_their_root_once(host, box):
     box.settings('stand_back = "1s"')
     idle = threading.Event()
-    for step in (host.subagent("One part.", when=is_root), host.subagent("Another.", when=is_root)):
-        host.model.push(step)
+    host.model.push(*(host.subagent(part, when=is_root) for part in ("One part.", "Another.")))
     host.model.push(Say("Handed out.", when=is_root))
     host.model.push(Limit(5, times=2, gate=idle, when=lambda request: request.subagent))
     tui = host.open(*host.unrestricted())
