@@ -1,6 +1,7 @@
 """Options that many verbs share, and the one place that prints a result."""
 
 import json
+from datetime import tzinfo
 
 import click
 
@@ -53,6 +54,16 @@ class Duration(click.ParamType):
             return parse_duration(value) if isinstance(value, str) else value
         except UserError as error:
             self.fail(str(error), param, ctx)
+
+
+def local_zone() -> tzinfo:
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError) as error:
+        hint = "Set TZ to a name such as Europe/Berlin."
+        raise UserError("unknown_zone", "The local time zone is not known.", hint) from error
 
 
 def wants_json() -> bool:

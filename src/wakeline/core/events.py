@@ -2,6 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+EXACT = "exact time from the session's record"
+_ENDINGS = {
+    "ok": "the turn finished",
+    "interrupted": "you interrupted the turn",
+    "stopped": "wakeline stopped the turn",
+    "died": "the turn was cut off",
+}
+
 
 class Failure(NamedTuple):
     # "blocked" is the account's (credits, a cap); "sign_in" and "other" are the session's.
@@ -51,6 +59,9 @@ class TurnEnded(NamedTuple):
     outcome: Literal["ok", "failed", "interrupted", "stopped", "died"]
     failure: Failure | None = None
 
+    def in_words(self) -> str:
+        return f"the turn failed: {self.failure.message}" if self.failure else _ENDINGS[self.outcome]
+
 
 class HostContinues(NamedTuple):
     """The host will, or no longer will, continue after the limit by itself."""
@@ -98,10 +109,6 @@ class Denied(NamedTuple):
     tool: str
 
 
-class Offline(NamedTuple):
-    at: float
-
-
 class Resting(NamedTuple):
     """The host is waiting by design, so silence before `until` is no stall."""
 
@@ -123,6 +130,5 @@ Event = (
     | Said
     | Spent
     | Denied
-    | Offline
     | Resting
 )

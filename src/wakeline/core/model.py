@@ -53,12 +53,14 @@ class Session(NamedTuple):
     woken: bool = False  # the latest turn began with, or took in, a delivery
     host_continues: bool = False  # the host means to continue after the limit by itself
     context_full: bool = False
+    turn_at: float = 0  # when the latest turn began
     progress_at: float = 0  # when the last request that the model answered was made
     active_at: float = 0  # the last event of any kind
     refusals: int = 0  # woken turns in a row that met a limit
     retries: int = 0  # woken turns in a row that failed otherwise
     last_result: str = ""
     problem: str = ""  # why the record cannot be read
+    warning: str = ""  # what was skipped in it
     # From the last look:
     presence: Whereabouts = "closed"
     detail: str = ""
@@ -128,7 +130,7 @@ class Run(NamedTuple):
     looked_at: float = 0
     sign_at: float = 0  # the last sign of life
     tools: Json = EMPTY  # running calls: id -> [description, since]
-    slept: bool = False  # the machine was suspended, or offline, since the last progress
+    slept: bool = False  # the machine was suspended since the last progress
     stopped_for: str = ""  # "stall", "tool", "reopened" or "user"; written before the kill
     stop_detail: str = ""
     received: bool = False

@@ -18,7 +18,7 @@ class Presence(NamedTuple):
 class Observation(NamedTuple):
     events: Sequence[Event]
     # Fields of `Session` that the record gives: cursor, record, cwd, pins, provider, account,
-    # model, headless and problem.
+    # model, headless and warning.
     fields: Mapping[str, Any]
     parent: str | None = None  # the id of the session that this subagent works for
     more: bool = False  # the record has not been read to its end yet
@@ -101,6 +101,7 @@ class Act(Protocol):
     """`act.py`. `program` is the user's `command` setting, or empty for the recorded binary."""
 
     ROUTES: Mapping[str, Route]
+    COMPACTS_ON_RESUME: bool
 
     def route(self, session: Session, presence: Presence) -> Route | None:
         """How to reach a session that is not closed, or None if it cannot be reached now."""
@@ -116,8 +117,8 @@ class Act(Protocol):
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         """The headless run of a closed session, or of a new one if it has no id. May refuse."""
 
-    def compact(self, session: Session, program: Sequence[str]) -> Command | None:
-        """The run that shrinks a full context, or None if a resume does that by itself."""
+    def compact(self, session: Session, program: Sequence[str]) -> Command:
+        """The run that shrinks a full context. A host that `COMPACTS_ON_RESUME` needs none."""
 
     def reopen(self, session: Session, program: Sequence[str]) -> Command:
         """The command that opens the session for a person."""

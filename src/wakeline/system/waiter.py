@@ -27,6 +27,9 @@ if sys.platform == "win32":
         def wait(self, deadline: float, folders: Iterable[str] = ()) -> None:
             self._kernel.WaitForSingleObject(self._event, int(_nap(deadline) * 1000) + 1)
 
+        def was_rung(self) -> bool:
+            return bool(self._kernel.WaitForSingleObject(self._event, 0) == 0)
+
         def interrupt(self) -> None:
             self._kernel.SetEvent(self._event)
 
@@ -43,6 +46,7 @@ else:
             # Open for writing too, or the FIFO would read as ended whenever no caller has it open.
             self._bell = os.open(doorbell.address(), os.O_RDWR | os.O_NONBLOCK)
             self._timer = self._watcher = -1
+            self._watches: set[int] = set()
             if sys.platform == "linux":
                 self._libc = ctypes.CDLL(None)
                 flags = os.O_NONBLOCK | os.O_CLOEXEC
@@ -51,9 +55,11 @@ else:
 
         def wait(self, deadline: float, folders: Iterable[str] = ()) -> None:
             if self._watcher >= 0:
-                for folder in folders:
-                    path = os.fsencode(folder)
-                    self._libc.inotify_add_watch(self._watcher, path, _MOVED_CREATED_DELETED)
+                add, events = self._libc.inotify_add_watch, _MOVED_CREATED_DELETED
+                watches = {add(self._watcher, os.fsencode(folder), events) for folder in folders}
+                for unwanted in self._watches - watches:
+                    self._libc.inotify_rm_watch(self._watcher, unwanted)
+                self._watches = watches
             timeout = None if self._set_timer(deadline) else _nap(deadline)
             sources = [fd for fd in (self._bell, self._timer, self._watcher) if fd >= 0]
             for ready in select.select(sources, [], [], timeout)[0]:
@@ -61,6 +67,12 @@ else:
                     os.read(ready, 1 << 16)
                 except OSError:
                     pass  # ECANCELED: the clock was set, which is reason enough to look
+
+        def was_rung(self) -> bool:
+            try:
+                return bool(os.read(self._bell, 1 << 16))
+            except BlockingIOError:
+                return False
 
         def interrupt(self) -> None:
             try:

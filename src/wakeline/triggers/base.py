@@ -12,7 +12,7 @@ from wakeline.store.database import Database
 
 
 class Trigger:
-    """Events in, wakes out. Every method runs inside a transaction, and must not block."""
+    """Events in, wakes out. Its methods run inside a transaction, and must not block."""
 
     kinds: tuple[Kind, ...] = ()
 
@@ -25,9 +25,16 @@ class Trigger:
     def on_settled(self, context: "Context", wake: Wake) -> None:
         """One of this trigger's wakes has ended, needs a person, or was revived by `now`."""
 
+    def on_cancel(self, context: "Context", wake: Wake) -> None:
+        """The user is cancelling the wake, and so whatever would make more like it."""
+
     def word(self, context: "Context", wake: Wake) -> str:
         """The wake's text, at the moment when it is sent."""
         return wake.text
+
+    def details(self, context: "Context", wake: Wake) -> dict[str, Any]:
+        """More fields for the wake in `status --json`. `notes` are lines for people."""
+        return {}
 
     def tick(self, context: "Context") -> float | None:
         """Called in every pass. A time keeps the daemon alive, and has it call again by then."""

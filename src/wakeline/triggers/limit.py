@@ -2,7 +2,7 @@
 
 from wakeline.core.backoff import MAX_ROUNDS, retry_delay, unknown_reset_delay
 from wakeline.core.decision import STALE_AFTER
-from wakeline.core.events import Event, Failure, HostContinues, Progress, Quota, TurnEnded
+from wakeline.core.events import EXACT, Event, Failure, HostContinues, Progress, Quota, TurnEnded
 from wakeline.core.model import Hold, Session, Wake
 from wakeline.core.times import format_local
 from wakeline.store import holds, sessions
@@ -52,7 +52,7 @@ def on_quota(context: Context, account: holds.Account, quota: Quota) -> None:
         # A guessed wait stays a wait: a reading that saw no limit to begin with cannot end it.
         if quota.allowed and not resets and hold.source != GUESSED:
             lift(context, hold, "the quota reading shows room", quota.at)
-        elif resets and quota.allowed is False and not hold.source.startswith("exact"):
+        elif resets and quota.allowed is False and hold.source != EXACT:
             until = max(resets) + context.settings.margin
             holds.put(context.db, hold._replace(until=until, source=FROM_QUOTA))
             _unblock(context, account)

@@ -1,0 +1,56 @@
+"""Handing a session back to its user."""
+
+import os
+import time
+from collections.abc import Callable
+
+from wakeline import hosts
+from wakeline.actions import _lookup
+from wakeline.core.errors import UserError
+from wakeline.core.model import Session
+from wakeline.hosts.protocols import Command, Refused
+from wakeline.store import database, sessions, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import RUNS
+
+
+def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
+    """End or await the session's headless turn. Returns the command that opens it."""
+    with _lookup.changing() as context:
+        db = context.db
+        session = sessions.root_of(db, sessions.ensure(db, _lookup.session_named(db, given)))
+        if not session.id:
+            raise UserError("not_started", "That session has not started yet.", "Try again.")
+        run = wakes.running(db, session.key)
+        if run and not wait and not run.stopped_for:
+            RUNS.update(db, run, stopped_for="reopened", stop_detail="you attached to the session")
+            sessions.nudge(db, session.key)
+        program = context.settings.commands.get(session.host, ())
+    if run:
+        say("Waiting for the headless turn to end..." if wait else "Ending the headless turn...")
+    with database.opened(read_only=True) as db:
+        while run and RUNS.first(db, "name = ? AND ended_at IS NULL", run.name):
+            time.sleep(0.1)
+        session = SESSIONS.get(db, session.key)
+    observer = hosts.load(session.host, "observe")
+    while (presence := observer.presence(session, True)).headless and wait:
+        time.sleep(0.5)
+    if presence.state == "gone":
+        raise UserError("gone", f"It cannot be opened: {presence.detail}.")
+    if presence.headless:
+        message = "The session is in a headless run that wakeline did not start."
+        raise UserError("busy", message, f"Run: wakeline attach --wait {given}")
+    return _command(session._replace(**observer.observe(session, True).fields), program)
+
+
+def _command(session: Session, program: tuple[str, ...]) -> Command:
+    if not os.path.isdir(session.cwd):
+        raise UserError("no_folder", f"The session's folder {session.cwd} is gone.", "Restore it.")
+    try:
+        command: Command = hosts.load(session.host, "act").reopen(session, program)
+    except Refused as refusal:
+        raise UserError("cannot_open", f"It cannot be opened: {refusal}.") from refusal
+    # The user's terminal and login, with the host's own variables as the session had them.
+    prefixes = hosts.load(session.host).ENV_PREFIXES
+    own = {name: value for name, value in command.env.items() if name.startswith(prefixes)}
+    return command._replace(env={**command.env, **os.environ, **own})

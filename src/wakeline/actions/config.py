@@ -1,0 +1,83 @@
+"""Showing and changing the settings."""
+
+import os
+import tomllib
+from typing import Any
+
+from wakeline import hosts
+from wakeline.actions import _lookup
+from wakeline.core import settings as rules
+from wakeline.core.durations import format_duration
+from wakeline.core.errors import UserError
+from wakeline.core.result import Result
+from wakeline.store import settings
+from wakeline.system import doorbell, files, paths
+
+
+def show(key: str | None) -> Result:
+    import tomlkit
+
+    current = settings.load(hosts.NAMES)
+    values = {name: _as_written(name, getattr(current, name)) for name in rules.READERS}
+    values |= {f"hosts.{h}.command": list(current.commands.get(h, ())) for h in hosts.NAMES}
+    if key is not None:
+        if key not in values:
+            rules.read_one(key, None, hosts.NAMES)
+        values = {key: values[key]}
+    lines = [f"{name} = {tomlkit.item(value).as_string()}" for name, value in values.items()]
+    header = [] if key else [f"# {paths.settings_file()}"]
+    problems = [f"# Problem: {problem}" for problem in current.problems]
+    data = {"path": paths.settings_file(), "settings": values, "problems": current.problems}
+    return Result(data, "\n".join(header + lines + problems), 1 if problems else 0)
+
+
+def change(key: str, text: str | None) -> Result:
+    """Set a setting from the way a person types it, or with None go back to its default."""
+    import tomlkit
+
+    if _lookup.sandboxed():
+        raise UserError("sandboxed", "An agent's sandboxed shell cannot change the settings.")
+    path = os.path.realpath(paths.settings_file())
+    value = None if text is None else _typed(key, text)
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            document = tomlkit.parse(file.read())
+    except FileNotFoundError:
+        document = tomlkit.document()
+    except ValueError as error:
+        raise UserError("bad_settings", f"{path} cannot be read: {error}.", "Mend it.") from error
+    *tables, name = key.split(".")
+    table: Any = document
+    for part in tables:
+        table = table.setdefault(part, tomlkit.table(is_super_table=part == "hosts"))
+    if text is not None:
+        table[name] = value
+    elif table.pop(name, None) is None:
+        return show(key)
+    paths.folder()
+    files.write(path, tomlkit.dumps(document).encode())
+    doorbell.ring(start=False)
+    return show(key if key in rules.READERS or text else None)._replace(exit_code=0)
+
+
+def _typed(key: str, text: str) -> object:
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+        rules.read_one(key, value, hosts.NAMES)
+    except (ValueError, UserError):
+        rules.read_one(key, value := text, hosts.NAMES)
+    return value
+
+
+def _as_written(name: str, value: Any) -> object:
+    if value is None:
+        return "off"
+    if name == "active_hours":
+        return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in value)
+    if name == "log_cap":
+        return f"{value // 2**20}MiB" if value % 2**20 == 0 else f"{value // 2**10}KiB"
+    if name == "notify_urls":  # they hold credentials
+        return [f"{url.partition('://')[0]}://..." for url in value]
+    if "float" in str(rules.Settings.__annotations__[name]):
+        return format_duration(value)
+    return list(dict.fromkeys(value)) if isinstance(value, tuple) else value

@@ -1,0 +1,12 @@
+import click
+
+from wakeline.actions import steer
+from wakeline.cli._common import json_option, show, state_dir_option
+
+
+@click.command()
+@json_option
+@state_dir_option
+def command() -> None:
+    """Let wakes go again."""
+    show(steer.switch(True))

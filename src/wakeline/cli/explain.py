@@ -1,0 +1,34 @@
+import time
+
+import click
+
+from wakeline import hosts
+from wakeline.actions import explain
+from wakeline.cli import _common
+from wakeline.core.times import parse_rfc3339, zone
+
+
+@click.command()
+@click.argument("target", metavar="[SESSION]", required=False)
+@click.option("--text", help="Say how this message of a host's reads.")
+@click.option("--host", metavar="HOST", help=f"Whose message it is: {', '.join(hosts.NAMES)}.")
+@click.option("--at", metavar="RFC3339", help="When it was written. Default: now.")
+@click.option("--tz", metavar="ZONE", help="The zone that it was written in. Default: local.")
+@_common.session_option
+@_common.json_option
+@_common.state_dir_option
+def command(
+    target: str | None,
+    text: str | None,
+    host: str | None,
+    at: str | None,
+    tz: str | None,
+    session: str | None,
+) -> None:
+    """Say why a session will or will not be woken. By default, this folder's latest."""
+    if text is None:
+        if at or tz:
+            raise click.UsageError("--at and --tz go with --text.")
+        return _common.show(explain.session(target or session))
+    written = parse_rfc3339(at) if at else time.time()
+    _common.show(explain.message(text, written, zone(tz) if tz else _common.local_zone()))

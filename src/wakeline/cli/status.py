@@ -1,0 +1,22 @@
+import time
+
+import click
+
+from wakeline.actions import status
+from wakeline.cli._common import json_option, show, state_dir_option, wants_json
+
+
+@click.command()
+@click.option("--all", "show_all", is_flag=True, help="Also the wakes that have ended.")
+@click.option("--session", "--thread", metavar="ID", help="Only this session's wakes.")
+@click.option("--line", is_flag=True, help="One short line, empty when nothing waits.")
+@json_option
+@state_dir_option
+def command(show_all: bool, session: str | None, line: bool) -> None:
+    """Show what is waiting, and why."""
+    if line:
+        from wakeline.line import main
+
+        click.get_current_context().exit(main())
+    result = status.status(show_all, session)
+    show(result if wants_json() else result._replace(text=status.render(result.data, time.time())))

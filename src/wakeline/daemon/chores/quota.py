@@ -1,0 +1,41 @@
+"""Asking a host for the quota of a limited account, which may time the limit or lift it."""
+
+from wakeline.core.events import EXACT, Quota
+from wakeline.core.model import Hold
+from wakeline.daemon.chores import Chore
+from wakeline.store import holds
+from wakeline.store.sessions import SESSIONS
+from wakeline.triggers import limit
+
+EVERY = 1800.0
+_OWED = "key IN (SELECT session FROM wake WHERE state IN ('waiting', 'blocked'))"
+
+
+class QuotaReading(Chore):
+    def tick(self) -> None:
+        now, times = self.context.now, []
+        for hold in holds.in_force(self.db, now):
+            last = hold.read_at or (hold.seen_at if hold.source == EXACT else 0)
+            if hold.model or now < last + EVERY:
+                times += [] if hold.model else [last + EVERY]
+            else:
+                self._read(hold)
+        self.next_at = min(times, default=None)
+
+    def _read(self, hold: Hold) -> None:
+        account = holds.account_of(hold)
+        if not (session := SESSIONS.first(self.db, f"{holds.ACCOUNT} AND {_OWED}", *account)):
+            return
+        holds.HOLDS.insert(self.db, hold._replace(read_at=self.context.now), replace=True)
+        observer, program = self.shift.world.observer(hold.host), self.shift.program(session)
+
+        def store(quota: Quota | Exception | None) -> None:
+            # The user may have signed in to another account, whose quota says nothing of this one.
+            if isinstance(quota, Quota) and quota.provider == hold.provider:
+                if quota.account == hold.account or not (quota.account and hold.account):
+                    limit.on_quota(self.context, account, quota)
+
+        self.shift.plan(f"quota {account}", lambda: observer.quota(session, program), store)
+
+
+CHORE = QuotaReading

@@ -1,0 +1,141 @@
+"""Sending a session's due wakes, as one message, by the route that its state allows."""
+
+from collections.abc import Sequence
+
+from wakeline.core import wording
+from wakeline.core.decision import BUDGETS, Facts, Verdict, decide
+from wakeline.core.model import CONTINUES, Delivery, Run, Session, Wake
+from wakeline.daemon import receipts
+from wakeline.daemon.shift import Shift
+from wakeline.hosts.protocols import Parcel, Presence, Refused
+from wakeline.store import sessions, wakes
+from wakeline.store.wakes import DELIVERIES, RUNS, WAKES
+
+STARTING_SECONDS = 20  # after which a host that has not read its prompt stops holding a place
+
+
+class Courier:
+    def __init__(self, shift: Shift) -> None:
+        self._shift = shift
+        self._in_line: dict[int, None] = {}  # sessions that wait for room to start their host
+
+    def dispatch(self, facts: Facts, presence: Presence) -> list[Verdict]:
+        """Act on the verdict for each waiting wake. Returns those of the wakes that wait on."""
+        context, session = self._shift.context, facts.session
+        going, waiting = [], []
+        for wake in wakes.open_for(context.db, session.key):
+            if wake.state != "waiting" or WAKES.get(context.db, wake.id).state != "waiting":
+                continue
+            verdict = decide(wake, facts)
+            if verdict.action in ("blocked", "failed", "expired"):
+                context.settle(wake, verdict.action, verdict.reason)
+                continue
+            if verdict.rule in BUDGETS:
+                WAKES.refresh(context.db, wake, deferred_to=verdict.at)
+            if verdict.rule == "dialog" and wake.reason != verdict.reason:
+                WAKES.update(context.db, wake, reason=verdict.reason)
+                context.log(session.key, "attention", verdict.reason, wake)
+            waiting.append(verdict)
+            insists = verdict.rule == "closed" and wake.if_closed == "hold"
+            if verdict.action in ("send", "ride") and not insists:
+                going.append(wake)
+        self._in_line.pop(session.key, None)
+        if any(verdict.action == "send" for verdict in waiting):
+            self._send(facts, presence, going)
+        return waiting
+
+    def is_in_line(self, session: Session) -> bool:
+        return session.key in self._in_line
+
+    def call_next(self) -> None:
+        for key in list(self._in_line)[: self._room() if self._in_line else 0]:
+            sessions.nudge(self._shift.db, key)
+
+    def _room(self) -> int:
+        context = self._shift.context
+        where = "ended_at IS NULL AND NOT received AND started_at > ?"
+        starting = RUNS.count(context.db, where, context.now - STARTING_SECONDS)
+        return max(context.settings.max_starting - starting, 0)
+
+    def _send(self, facts: Facts, presence: Presence, going: list[Wake]) -> None:
+        shift, context, session = self._shift, self._shift.context, facts.session
+        actor, program = shift.world.actor(session.host), shift.program(session)
+        if session.presence != "closed":
+            if not (found := actor.route(session, presence)):
+                return
+            route = found.name
+        elif self._room():
+            route = receipts.HEADLESS
+        else:
+            self._in_line[session.key] = None
+            return
+        going.sort(key=lambda wake: wake.kind not in (*CONTINUES, "task"))
+        texts = [context.owner(wake).word(context, wake) for wake in going]
+        count = wording.how_many_fit(texts)
+        token = wording.token(context.chance.getrandbits(64))
+        limited = any(wake.kind == "limit" for wake in going)
+        parcel = Parcel(token, wording.compose(texts[:count], token), limited)
+        delivery = Delivery(token, session.key, route, context.now)
+        DELIVERIES.insert(shift.db, delivery)
+        for wake in going[:count]:
+            attempts = wake.attempts + 1
+            wakes.move(shift.db, wake, "sending", context.now, delivery=token, attempts=attempts)
+        if route == receipts.HEADLESS:
+            self._resume(session, delivery, parcel, going[:count], program)
+        else:
+            shift.plan(
+                token,
+                lambda: actor.deliver(session, route, parcel, program),
+                lambda outcome: self._sent(delivery, outcome),
+            )
+
+    def _resume(
+        self,
+        session: Session,
+        delivery: Delivery,
+        parcel: Parcel,
+        going: Sequence[Wake],
+        program: Sequence[str],
+    ) -> None:
+        shift, settings, now = self._shift, self._shift.context.settings, delivery.started_at
+        actor = shift.world.actor(session.host)
+        compact_first = session.context_full and not actor.COMPACTS_ON_RESUME
+        task = next((wake for wake in going if wake.kind == "task"), None)
+        limits = task.data if task else {}
+        run = Run(
+            delivery.token,
+            session.key,
+            "compact" if compact_first else "turn",
+            started_at=now,
+            stall_after=limits.get("stall_after") or settings.stall_after,
+            tool_timeout=limits.get("tool_timeout") or settings.tool_timeout,
+            source=task.source if task else "",
+            looked_at=now,
+            sign_at=now,
+        )
+        RUNS.insert(shift.db, run)
+
+        def start() -> None:
+            if compact_first:
+                command = actor.compact(session, program)
+            else:
+                command = actor.resume(session, parcel, program)
+            shift.world.start_run(run.name, command)
+
+        shift.plan(run.name, start, lambda outcome: self._sent(delivery, outcome))
+
+    def _sent(self, delivery: Delivery, outcome: Exception | None) -> None:
+        """After any other exception the message may have gone, so the record must tell."""
+        shift = self._shift
+        if DELIVERIES.get(shift.db, delivery.token).state != "sending":
+            return
+        if outcome is None:
+            DELIVERIES.update(shift.db, delivery, accepted=True)
+        elif isinstance(outcome, Refused):
+            RUNS.delete(shift.db, "name = ?", delivery.token)
+            if outcome.state == "waiting":
+                receipts.give_back(shift, delivery, str(outcome))
+            else:
+                receipts.close(shift, delivery, outcome.state, str(outcome))
+        elif run := RUNS.first(shift.db, "name = ?", delivery.token):
+            RUNS.update(shift.db, run, message=f"the host could not be started: {outcome}")

@@ -1,0 +1,199 @@
+"""One pass of the daemon: take in what happened, send what may go, say when to come back."""
+
+import math
+import sqlite3
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from wakeline.core.decision import Facts, Verdict, hold_on
+from wakeline.core.events import Received
+from wakeline.core.model import CONTINUES, Delivery, Session, Wake
+from wakeline.core.text import one_line
+from wakeline.daemon import receipts, runs, watching
+from wakeline.daemon.chores import Chore
+from wakeline.daemon.courier import STARTING_SECONDS, Courier
+from wakeline.daemon.shift import Shift
+from wakeline.daemon.world import log
+from wakeline.hosts.protocols import Observation, Presence
+from wakeline.store import sessions, wakes
+from wakeline.store.facts import FactFinder
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import WAKES
+from wakeline.triggers.base import Trigger
+
+BATCH = 25  # sessions in one transaction
+RETRY_PROBLEM = 60.0
+
+
+class Look(NamedTuple):
+    """What was read of a session, outside any transaction."""
+
+    session: Session
+    output: runs.Output | None = None
+    presence: Presence = Presence("closed")
+    seen: Observation = Observation([], {})
+    problem: str = ""
+
+
+class Engine:
+    def __init__(self, shift: Shift, chores: Sequence[Chore] = ()) -> None:
+        self._shift, self._chores = shift, chores
+        self._context, self._db = shift.context, shift.db
+        self._courier, self._tracer = Courier(shift), receipts.Tracer(shift)
+        self._last_pass: float | None = None
+
+    def step(self) -> float | None:
+        """Returns when the next pass is needed, or None if nothing is owed or under way."""
+        shift, now = self._shift, self._context.now
+        if self._last_pass is None or now < self._last_pass - 1:
+            shift.commit(self._distrust_hints)
+        self._last_pass = now
+        shift.collect()
+        deadlines: list[float | None] = []
+        shift.commit(partial(self._tick, deadlines))
+        # The latest first, so that a backlog does not make a wake late that has just come due.
+        due = SESSIONS.select(self._db, "look_at <= ? ORDER BY look_at DESC LIMIT ?", now, BATCH)
+        if looks := [self._look(session) for session in due]:
+            shift.commit(partial(self._attend_all, looks))
+            deadlines.append(now)  # triggers and chores get to see what came of it
+        query = "SELECT min(look_at) FROM session WHERE look_at IS NOT NULL"
+        deadlines.append(self._db.execute(query).fetchone()[0])
+        waiting = WAKES.first(self._db, "state IN ('waiting', 'sending')")
+        needed = waiting or shift.working or any(chore.pending for chore in self._chores)
+        if not needed and all(deadline is None for deadline in deadlines):
+            return None
+        deadlines += [chore.next_at for chore in self._chores]
+        return min((at for at in deadlines if at is not None), default=math.inf)
+
+    def _distrust_hints(self) -> None:
+        """At the start, and when the clock has gone back."""
+        soon = self._context.now + 1
+        sessions.nudge_owed(self._db)
+        self._db.execute("UPDATE session SET look_at = 0 WHERE look_at > ?", (soon,))
+        self._db.execute("UPDATE session SET stirred_at = ?1 WHERE stirred_at > ?1", (soon,))
+
+    def _tick(self, deadlines: list[float | None]) -> None:
+        def run(trigger: Trigger) -> None:
+            deadlines.append(trigger.tick(self._context))
+
+        for trigger in self._context.triggers:
+            if self._isolated(partial(run, trigger)):
+                deadlines.append(self._context.now + RETRY_PROBLEM)
+        for chore in self._chores:
+            if self._isolated(chore.tick):
+                chore.next_at, chore.pending = self._context.now + RETRY_PROBLEM, False
+
+    def _isolated(self, change: Callable[[], None]) -> str:
+        """Make a change whose failure must not stop the rest. Returns what went wrong."""
+        try:
+            self._shift.commit(change)
+        except Exception as error:
+            if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+                raise  # the store's trouble, not this change's
+            log.exception("a step failed")
+            return f"wakeline failed on this session: {error!r}; see daemon.log"
+        return ""
+
+    def _look(self, session: Session) -> Look:
+        run = wakes.running(self._db, session.key)
+        try:
+            output = runs.read(self._shift, session, run) if run else None
+            if not session.id:
+                return Look(session, output)
+            observer = self._shift.world.observer(session.host)
+            where = "session = ? AND ended_at IS NULL AND due_at IS NOT NULL"
+            closely = WAKES.first(self._db, where, session.key) is not None
+            # Presence first: the record of a session that was seen closed is complete.
+            presence = observer.presence(session, closely)
+            placed = session._replace(presence="closed" if presence.state == "closed" else "idle")
+            seen = observer.observe(placed, skip=not wakes.in_flight(self._db, session.key))
+            return Look(session, output, presence, seen)
+        except Exception as error:
+            log.warning("cannot read %s %s: %r", session.host, session.id, error)
+            return Look(session, problem=one_line(f"the session cannot be read: {error}"))
+
+    def _attend_all(self, looks: list[Look]) -> None:
+        # All records first: one session's limit holds back the others' wakes.
+        for step in (self._take_in, self._act):
+            for index, look in enumerate(looks):
+                if not look.problem:
+                    looks[index] = look._replace(problem=self._isolated(partial(step, look)))
+        for look in looks:
+            if look.problem:
+                owed = wakes.open_for(self._db, look.session.key)
+                again = _on_grid(self._context.now, RETRY_PROBLEM) if owed else None
+                SESSIONS.update(self._db, look.session, problem=look.problem, look_at=again)
+        self._courier.call_next()
+
+    def _take_in(self, look: Look) -> None:
+        if not (session := SESSIONS.first(self._db, "key = ?", look.session.key)):
+            return
+        if look.output and (run := wakes.running(self._db, session.key)):
+            session = runs.take_in(self._shift, session, run, look.output)
+        for event in look.seen.events:
+            if isinstance(event, Received):
+                receipts.received(self._shift, session, event.token)
+        session = watching.take_in(self._context, SESSIONS.get(self._db, session.key), look.seen)
+        if not look.seen.more:
+            starting = look.presence.state == "gone" and look.output and look.output.result is None
+            watching.place(self._context, session, Presence("closed") if starting else look.presence)
+
+    def _act(self, look: Look) -> None:
+        if not (session := SESSIONS.first(self._db, "key = ?", look.session.key)):
+            return
+        if look.seen.more or session.id != look.session.id:
+            SESSIONS.update(self._db, session, look_at=0)
+            return
+        if look.output:
+            session = runs.attend(self._shift, session, look.presence, look.output)
+        presence = look.presence._replace(state=session.presence)
+        if delivery := wakes.in_flight(self._db, session.key):
+            self._tracer.trace(session, presence, delivery, self._is_held(session, delivery))
+        SESSIONS.update(self._db, session, look_at=None)
+        verdicts = self._courier.dispatch(self._facts(session), presence)
+        nudged = SESSIONS.get(self._db, session.key).look_at is not None
+        SESSIONS.update(self._db, session, look_at=0 if nudged else self._next_look(session, verdicts))
+
+    def _facts(self, session: Session) -> Facts:
+        return FactFinder(self._db, self._context.settings, self._context.now).about(session)
+
+    def _is_held(self, session: Session, delivery: Delivery) -> bool:
+        facts, carried = self._facts(session), wakes.carried_by(self._db, delivery)
+        holds = filter(None, (hold_on(wake, facts) for wake in carried))
+        limited = any((hold.until or math.inf) > facts.now for hold in holds)
+        return limited or not facts.enabled or any(wake.cancelling for wake in carried)
+
+    def _next_look(self, session: Session, verdicts: list[Verdict]) -> float | None:
+        now = self._context.now
+        times = [verdict.at for verdict in verdicts if verdict.at and verdict.at > now]
+        owed = [wake for wake in wakes.open_for(self._db, session.key) if wake.state == "waiting"]
+        times += [wake.expires_at for wake in owed if wake.expires_at]
+        quiet, is_open = now - session.stirred_at, session.presence not in ("closed", "gone")
+        if delivery := wakes.in_flight(self._db, session.key):
+            times.append(_on_grid(now, _pace(now - max(delivery.started_at, session.stirred_at))))
+        elif wakes.running(self._db, session.key):
+            times.append(_on_grid(now, min(_pace(quiet), 2)))
+        elif self._courier.is_in_line(session):
+            times.append(_on_grid(now, STARTING_SECONDS))
+        elif quiet < watching.SETTLE or (is_open and _needs_watching(session, owed, verdicts)):
+            times.append(_on_grid(now, _pace(quiet)))
+        return min(times, default=None)
+
+
+def _needs_watching(session: Session, owed: list[Wake], verdicts: list[Verdict]) -> bool:
+    """Whether an open session may change in a way that fires no hook, and that matters."""
+    if session.in_turn or session.presence == "busy":
+        return True
+    stuck = any(verdict.action == "send" or verdict.rule == "dialog" for verdict in verdicts)
+    return stuck or any(wake.kind in CONTINUES for wake in owed)
+
+
+def _pace(quiet: float) -> float:
+    """Seconds between looks at a session that last stirred `quiet` seconds ago."""
+    return 0.25 if quiet < watching.SETTLE else 1 if quiet < 30 else 5 if quiet < 300 else 15
+
+
+def _on_grid(now: float, pace: float) -> float:
+    """Sessions share their looks, so that a thousand cost no more wake-ups than one."""
+    return (now // pace + 1) * pace

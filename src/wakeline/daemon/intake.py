@@ -1,0 +1,62 @@
+"""Taking in the hooks' notes."""
+
+from typing import Any
+
+from wakeline import hosts
+from wakeline.core.events import TurnEnded
+from wakeline.core.model import Session
+from wakeline.daemon import watching
+from wakeline.daemon.shift import Shift
+from wakeline.daemon.world import log
+from wakeline.store import sessions
+from wakeline.store.database import get_meta, set_meta
+from wakeline.store.sessions import SESSIONS
+from wakeline.system import files, inbox
+from wakeline.triggers.base import Context
+
+
+def take_notes(shift: Shift) -> None:
+    paths = inbox.pending()
+
+    def store() -> None:
+        for path in paths:
+            note = files.read_json(path)
+            if _is_note(note):
+                _store(shift.context, note)
+            else:
+                log.warning("dropped a note that makes no sense: %s", path)
+
+    if paths:
+        shift.commit(store)
+    for path in paths:
+        files.remove(path)
+
+
+def _is_note(note: Any) -> bool:
+    if not isinstance(note, dict) or note.get("host") not in hosts.NAMES or not note.get("id"):
+        return False
+    texts = (note.get("home"), *(note.get(name, "") for name in ("id", "record", "cwd", "parent")))
+    return all(isinstance(text, str) and len(text) < 5000 and _is_utf8(text) for text in texts)
+
+
+def _is_utf8(text: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in text)
+
+
+def _store(context: Context, note: dict[str, Any]) -> None:
+    db, host, home = context.db, note["host"], note["home"]
+    session = sessions.ensure(db, Session(host, home, note["id"]))
+    fields = {"look_at": 0, "stirred_at": context.now}
+    if note.get("record") and not session.record:
+        fields["record"] = note["record"]
+    if "launch" in note:  # its user has started it
+        fields |= {name: note[name] for name in ("launch", "headless", "cwd") if name in note}
+    if "launch" in note or note.get("ignored"):
+        fields["ignored"] = bool(note.get("ignored"))
+    if note.get("parent"):
+        fields["parent"] = sessions.ensure(db, Session(host, home, note["parent"])).key
+    session = SESSIONS.refresh(db, session, **fields)
+    if note.get("abandoned"):
+        watching.apply(context, session, TurnEnded(context.now, "interrupted"))
+    if context.now - get_meta(db, seen := f"hook_seen {host} {home}", 0) > 60:
+        set_meta(db, seen, context.now)  # for `doctor`

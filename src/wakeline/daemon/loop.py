@@ -1,0 +1,111 @@
+"""The daemon's life: take the lock, pass and sleep while anything is owed, let go."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+from wakeline import hosts, triggers
+from wakeline.core.errors import UserError
+from wakeline.daemon import chores, intake
+from wakeline.daemon.engine import Engine
+from wakeline.daemon.shift import Shift
+from wakeline.daemon.world import World, log
+from wakeline.store import database, history, sessions, settings
+from wakeline.store.database import Database
+from wakeline.system import doorbell, files, inbox, installation, locks, paths
+from wakeline.system.waiter import Waiter
+
+RETRY_STORE = 5.0
+GIVE_UP_AFTER = 3600.0  # of a store that cannot be written; the next hook starts a new daemon
+
+
+class Daemon:
+    def __init__(self) -> None:
+        self._lock: int | None = None
+
+    def take_lock(self, patience: float) -> bool:
+        paths.folder()
+        self._lock = locks.acquire(doorbell.lock_file(), patience)
+        doorbell.started()
+        return self._lock is not None
+
+    def serve(self) -> None:
+        """Returns, without the lock, when nothing is owed or this code has been replaced."""
+        waiter = Waiter()
+        failing_since = None
+        while self._is_current():
+            try:
+                files.write(paths.state("daemon.pid"), str(os.getpid()).encode())
+                with closing(database.connect()) as db:
+                    self._serve_store(db, waiter)
+                break
+            except UserError as error:  # a newer store
+                log.error("%s", error)
+                break
+            except (sqlite3.Error, OSError) as error:
+                if database.is_damage(error):
+                    _replace_store(error)
+                    continue
+                log.warning("trying again after: %r", error)
+                failing_since = failing_since or time.monotonic()
+                if time.monotonic() - failing_since > GIVE_UP_AFTER:
+                    raise
+                waiter.wait(time.time() + RETRY_STORE)
+        self._let_go()
+
+    def _serve_store(self, db: Database, waiter: Waiter) -> None:
+        stamp = settings.stamp()
+        context = triggers.context(db, settings.load(hosts.NAMES, remember=True))
+        shift = Shift(context, World(waiter.interrupt))
+        side_jobs = chores.every(shift)
+        engine = Engine(shift, side_jobs)
+        try:
+            while self._is_current():
+                if stamp != (stamp := settings.stamp()):
+                    context.settings = settings.load(hosts.NAMES, remember=True)
+                    shift.commit(lambda: sessions.nudge_owed(db))
+                version = _data_version(db)
+                intake.take_notes(shift)
+                if (deadline := engine.step()) is not None:
+                    waiter.wait(deadline, [f for chore in side_jobs for f in chore.folders])
+                    continue
+                # A writer commits and then looks at the lock, so after letting go, look again.
+                self._let_go()
+                if version == _data_version(db) and not inbox.pending() and not waiter.was_rung():
+                    return
+                if not self.take_lock(patience=0.2):
+                    return
+        finally:
+            # What is under way must not meet a second attempt by this daemon's successor.
+            for _ in shift.working:
+                shift.world.finished.get()
+            for chore in side_jobs:
+                chore.close()
+
+    def _is_current(self) -> bool:
+        """False once the code is replaced, or the state folder is deleted."""
+        try:
+            same = self._lock is not None and os.path.samestat(
+                os.fstat(self._lock), os.stat(doorbell.lock_file())
+            )
+        except OSError:
+            return False
+        return same and not installation.changed()
+
+    def _let_go(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+
+def _data_version(db: Database) -> int:
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
+
+
+def _replace_store(error: BaseException) -> None:
+    kept = database.set_aside(time.time())
+    log.error("the store was damaged (%s), and is kept as %s", error, kept)
+    with closing(database.connect()) as db:
+        detail = f"the store was damaged and was set aside as {kept}; arm jobs and schedules again"
+        history.add(db, time.time(), None, "attention", detail)

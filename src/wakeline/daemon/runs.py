@@ -1,0 +1,125 @@
+"""Following a headless run to its end."""
+
+import json
+from typing import Any, NamedTuple
+
+from wakeline.core import events
+from wakeline.core.events import Event, TurnEnded
+from wakeline.core.model import Run, Session
+from wakeline.core.text import one_line
+from wakeline.daemon import receipts, watchdog, watching
+from wakeline.daemon.shift import Shift
+from wakeline.hosts.protocols import Presence
+from wakeline.hosts.records import MISSHAPEN
+from wakeline.store import sessions, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import RUNS
+
+
+class Output(NamedTuple):
+    events: list[Event]
+    position: int
+    result: dict[str, Any] | None  # set once the run has ended and all its output is read
+
+
+def read(shift: Shift, session: Session, run: Run) -> Output:
+    """Call before the session's record is read, so that an ended run's record is complete."""
+    result = None if run.name in shift.working else shift.world.run_result(run.name)
+    lines, position = shift.world.run_output(run.name, run.position)
+    found: list[Event] = []
+    for line in lines:
+        try:
+            found += shift.world.actor(session.host).read_output(json.loads(line), shift.context.now)
+        except MISSHAPEN:
+            continue  # a wrapper's own output, or a row of a newer host
+    more = bool(lines) and bool(shift.world.run_output(run.name, position)[0])
+    return Output(found, position, None if more else result)
+
+
+def take_in(shift: Shift, session: Session, run: Run, output: Output) -> Session:
+    context = shift.context
+    run = watchdog.allow_for_sleep(context, run)
+    if output.position != run.position:
+        sign_at = max(run.sign_at, context.now)
+        run = RUNS.update(shift.db, run, position=output.position, sign_at=sign_at)
+    for event in output.events:
+        run = watchdog.note(context, run, event)
+        if isinstance(event, events.Started) and not session.id:
+            session = sessions.bind(shift.db, session, event.session_id)
+    return session
+
+
+def attend(shift: Shift, session: Session, presence: Presence, output: Output) -> Session:
+    run = wakes.running(shift.db, session.key)
+    assert run
+    if output.result is not None:
+        return _finish(shift, session, run, output.result)
+    reopened = presence.state in ("idle", "busy", "waiting") and not presence.headless
+    why = ("reopened", "you reopened the session") if reopened else None
+    if not run.stopped_for and (why := why or watchdog.complaint(run, shift.context.now)):
+        run = RUNS.update(shift.db, run, stopped_for=why[0], stop_detail=why[1])
+        shift.context.log(session.key, "killed", f"the headless run was stopped: {why[1]}")
+    if run.stopped_for:
+        shift.plan(f"stop {run.name}", lambda: shift.world.stop_run(run.name))
+    return session
+
+
+def _finish(shift: Shift, session: Session, run: Run, result: dict[str, Any]) -> Session:
+    context = shift.context
+    if session.in_turn and run.stopped_for != "reopened":
+        ending = TurnEnded(context.now, "stopped" if run.stopped_for else "died")
+        session = watching.apply(context, session, ending)
+    run = RUNS.get(shift.db, run.name)
+    said = one_line("".join(result.get("said", "").strip().splitlines(True)[-6:]), 400)
+    run = RUNS.update(
+        shift.db,
+        run,
+        ended_at=context.now,
+        exit_code=result.get("exit_code"),
+        message=run.message or result.get("error") or (said if result.get("exit_code") else ""),
+    )
+    if run.purpose == "compact":
+        _after_compaction(shift, session, run)
+    elif run.received:
+        for trigger in context.triggers:
+            trigger.on_run_end(context, SESSIONS.get(shift.db, session.key), run)
+    else:
+        _never_received(shift, session, run, "error" in result)
+    RUNS.update(shift.db, run, answer="", tools={})
+    return SESSIONS.get(shift.db, session.key)
+
+
+def _after_compaction(shift: Shift, session: Session, run: Run) -> None:
+    if run.compacted:
+        shift.context.log(session.key, "compacted", "the full context was compacted")
+    if not (delivery := wakes.in_flight(shift.db, session.key)):
+        return
+    # It exits 0 even when it fails.
+    if run.compacted or run.failure in ("limit", "blocked"):
+        receipts.give_back(shift, delivery, "", counts=False)
+    elif run.failure == "transient" or run.exit_code is None:
+        receipts.give_back(shift, delivery, "the context could not be compacted")
+    else:
+        reason = "the context is full and could not be compacted; shorten it by hand"
+        receipts.close(shift, delivery, "blocked", f"{reason}: wakeline attach {session.id}")
+
+
+def _never_received(shift: Shift, session: Session, run: Run, unstartable: bool) -> None:
+    if not (delivery := wakes.in_flight(shift.db, session.key)):
+        return
+    if unstartable:
+        receipts.close(shift, delivery, "failed", f"the host could not be started: {run.message}")
+    elif run.answer or run.progressed or run.exit_code == 0:
+        receipts.close(shift, delivery, "unsure", "the host ran, but its record shows no receipt")
+    elif run.failure in ("limit", "blocked"):
+        receipts.give_back(shift, delivery, "", counts=False)
+    elif (
+        run.exit_code is None
+        or run.stopped_for
+        or run.failure == "transient"
+        or session.presence not in ("closed", "gone")  # somebody else got to the session first
+    ):
+        receipts.give_back(shift, delivery, run.message or "the run ended before it read the wake")
+    else:
+        reason = f"the host exited with code {run.exit_code} before it read the wake"
+        receipts.close(shift, delivery, "failed", f"{reason}: {run.message}")

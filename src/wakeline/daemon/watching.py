@@ -1,0 +1,95 @@
+"""Bringing what the store says of a session up to date with its host's record."""
+
+from typing import Any
+
+from wakeline.core import events
+from wakeline.core.events import Event, TurnEnded
+from wakeline.core.model import Session, Whereabouts
+from wakeline.daemon import watchdog
+from wakeline.hosts.protocols import Observation, Presence
+from wakeline.store import history, sessions, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.triggers.base import Context
+
+SETTLE = 3.0  # how long a host's record may lag behind its hooks and its state
+
+
+def take_in(context: Context, session: Session, seen: Observation) -> Session:
+    fields = {"problem": "", **seen.fields}
+    if seen.parent:
+        parent = Session(session.host, session.home, seen.parent)
+        fields["parent"] = sessions.ensure(context.db, parent).key
+    if seen.events:
+        fields["stirred_at"] = context.now
+    if any(isinstance(event, events.TurnStarted) for event in seen.events):
+        fields.setdefault("warning", "")
+    session = SESSIONS.refresh(context.db, session, **fields)
+    for event in seen.events:
+        session = apply(context, session, event)
+    return session
+
+
+def place(context: Context, session: Session, presence: Presence) -> Session:
+    """Record where the session is, and end a turn that the record will never end."""
+    quiet = context.now - session.stirred_at >= SETTLE
+    closed = presence.state in ("closed", "gone")
+    if session.in_turn and closed and not wakes.running(context.db, session.key):
+        session = apply(context, session, TurnEnded(session.active_at, "died"))
+    elif session.in_turn and presence.state == "idle" and quiet and session.detail == "ending":
+        # Esc before the model's first word leaves no row.
+        session = apply(context, session, TurnEnded(session.active_at, "interrupted"))
+    state: Whereabouts = "idle" if presence.state == "open" else presence.state
+    detail = presence.detail
+    if state == "idle" and session.in_turn:
+        state, detail = "busy", "ending" if presence.state == "idle" else ""
+    if (state, detail) == (session.presence, session.detail):
+        return session
+    return SESSIONS.update(context.db, session, presence=state, detail=detail, stirred_at=context.now)
+
+
+def apply(context: Context, session: Session, event: Event) -> Session:
+    if run := wakes.running(context.db, session.key):
+        if isinstance(event, TurnEnded) and event.outcome == "interrupted":
+            # Nobody can press Esc in a headless run, but hosts write a signal down as one.
+            event = event._replace(outcome="stopped" if run.stopped_for else "died")
+        watchdog.note(context, run, event)
+    if isinstance(event, TurnEnded) and (session.in_turn or event.failure):
+        _log_ending(context, session, event)
+    fields = _changes(session, event, ours=run is not None)
+    session = SESSIONS.refresh(context.db, session, **fields)
+    for trigger in context.triggers:
+        trigger.on_event(context, session, event)
+    return SESSIONS.get(context.db, session.key)
+
+
+def _changes(session: Session, event: Event, ours: bool) -> dict[str, Any]:
+    if isinstance(event, events.Quota):
+        return {}
+    fields: dict[str, Any] = {"active_at": event.at}
+    match event:
+        case events.TurnStarted(at):
+            fields.update(in_turn=True, turn_at=at, woken=ours, host_continues=False)
+        case events.Received():
+            fields.update(woken=True)
+        case events.Progress(at):
+            fields.update(progress_at=at, refusals=0, retries=0, context_full=False)
+        case events.Compacted():
+            fields.update(context_full=False)
+        case events.HostContinues(armed=armed):
+            fields.update(host_continues=armed)
+        case TurnEnded(failure=failure):
+            fields.update(in_turn=False, last_result=event.in_words())
+            wasted = session.woken and session.progress_at < session.turn_at
+            if failure and failure.kind == "context":
+                fields.update(context_full=True)
+            if failure and wasted:
+                counter = "refusals" if failure.kind == "limit" else "retries"
+                fields[counter] = getattr(session, counter) + 1
+    return fields
+
+
+def _log_ending(context: Context, session: Session, event: TurnEnded) -> None:
+    """A person's own turns are history only when they fail."""
+    if session.woken or event.failure:
+        what = "stopped" if event.failure else "ended"
+        history.add(context.db, event.at, session.parent or session.key, what, event.in_words())

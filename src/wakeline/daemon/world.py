@@ -1,0 +1,70 @@
+"""Everything outside the store that the daemon acts on. A simulation puts its own in its place."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from wakeline import hosts
+from wakeline.core.model import Session
+from wakeline.hosts import records
+from wakeline.hosts.launches import RUN_VARIABLE
+from wakeline.hosts.protocols import Act, Command, Observe
+from wakeline.system import files, keepers, paths
+from wakeline.system.outbox import Outbox
+
+log = logging.getLogger("wakeline")
+Done = Callable[[Any], None]  # gets the work's result, or the exception that it raised
+
+
+class World:
+    def __init__(self, interrupt: Callable[[], None]) -> None:
+        self._interrupt = interrupt
+        self.finished: queue.SimpleQueue[tuple[str, Done, Any]] = queue.SimpleQueue()
+
+    def observer(self, host: str) -> Observe:
+        observer: Observe = hosts.load(host, "observe")
+        return observer
+
+    def actor(self, host: str) -> Act:
+        actor: Act = hosts.load(host, "act")
+        return actor
+
+    def work(self, label: str, work: Callable[[], Any], done: Done) -> None:
+        """Do something slow beside the loop, so that no session delays another."""
+
+        def run() -> None:
+            try:
+                result = work()
+            except Exception as error:
+                result = error
+            self.finished.put((label, done, result))
+            self._interrupt()
+
+        threading.Thread(target=run, name=label, daemon=True).start()
+
+    def clear_outbox(self, session: Session) -> None:
+        if session.id:
+            Outbox(session.host, session.home, session.id).clear()
+
+    def start_run(self, name: str, command: Command) -> None:
+        env = {**command.env, RUN_VARIABLE: name, paths.STATE_VARIABLE: paths.state_dir()}
+        keepers.start(name, {"kind": "headless", **command._asdict(), "env": env})
+
+    def stop_run(self, name: str) -> None:
+        keepers.stop(name)
+
+    def run_result(self, name: str) -> dict[str, Any] | None:
+        """How the run ended, with the end of its stderr as `said`; None while it goes on."""
+        phase = keepers.phase(name)
+        if phase in ("starting", "running") or (phase == "lost" and keepers.child_lives(name)):
+            return None
+        return {**keepers.result(name), "said": files.tail(keepers.path(name, "errors"), 600)}
+
+    def run_output(self, name: str, position: int) -> tuple[list[bytes], int]:
+        try:
+            with open(keepers.path(name, "output"), "rb") as file:
+                return records.read_lines(file, position, file.seek(0, 2))
+        except FileNotFoundError:
+            return [], position

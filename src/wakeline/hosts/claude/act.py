@@ -1,0 +1,97 @@
+"""Getting a message into a Claude Code session."""
+
+from collections.abc import Iterable, Sequence
+
+from wakeline.core import events
+from wakeline.core.model import Delivery, Json, Session
+from wakeline.hosts import launches
+from wakeline.hosts.claude import NAME, default_home, launch
+from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
+from wakeline.system.outbox import Outbox
+
+ROUTES = {"bell": Route("bell", patience=5)}
+COMPACTS_ON_RESUME = False
+_PRINT = ["-p", "--output-format", "stream-json", "--verbose"]
+_PIN_FLAGS = {"model": "--model", "mode": "--permission-mode", "effort": "--effort"}
+
+
+def route(session: Session, presence: Presence) -> Route | None:
+    return None if presence.headless else ROUTES["bell"]
+
+
+def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
+    box = Outbox(NAME, session.home, session.id)
+    box.put(parcel.text)
+    box.touch("bell")
+
+
+def recall(session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]) -> Fate:
+    if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
+        return "returned"
+    if presence.state in ("closed", "gone") or presence.headless:
+        return "returned"  # its queue was in the memory of a process that has ended
+    return "unknown" if presence.state == "idle" else "pending"
+
+
+def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
+    return _headless(session, parcel.text, program)
+
+
+def compact(session: Session, program: Sequence[str]) -> Command:
+    return _headless(session, "/compact", program)
+
+
+def reopen(session: Session, program: Sequence[str]) -> Command:
+    known = launches.of_home(session)
+    flags = [*_pinned(session), *launch.without(known["flags"], *launch.FOR_PRINT_ONLY)]
+    return _command(session, known, program, ["--resume", session.id, *flags])
+
+
+def read_output(row: Json, at: float) -> Iterable[events.Event]:
+    match row.get("type"), row.get("subtype"):
+        case "system", "init":
+            yield events.Started(at, row["session_id"])
+        case "system", "permission_denied":
+            yield events.Denied(at, row["tool_name"])
+        case "system", "api_retry":
+            yield events.Resting(at, at + row["retry_delay_ms"] / 1000)
+        # `-p` waits in silence for a command that runs in the background.
+        case "system", "task_started" if row.get("is_backgrounded"):
+            yield events.ToolStarted(at, row["task_id"], f"background: {row.get('description')}")
+        case "system", "task_notification":
+            yield events.ToolEnded(at, row["task_id"])
+        case "assistant", _ if not row.get("parent_tool_use_id"):
+            blocks = row["message"]["content"]
+            text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+            if text and row["message"]["model"] != "<synthetic>":
+                yield events.Said(at, text)
+        case "result", _:
+            counts = (count for name, count in row["usage"].items() if name.endswith("put_tokens"))
+            yield events.Spent(at, sum(counts))
+
+
+def _headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
+    known = session.launch
+    if known is None:
+        reason = "its start was not seen, so the flags that restrict it are not known"
+        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    launches.check(session, program, known)
+    if not session.id:
+        flags = launch.without(known["flags"], pinned=False)
+    elif "mode" in session.pins:
+        flags = ["--resume", session.id, *_pinned(session), *launch.without(known["flags"])]
+    else:
+        raise Refused("blocked", f"{session.record} does not show the session's permission mode")
+    return _command(session, known, program, [*_PRINT, *flags])._replace(stdin=prompt)
+
+
+def _pinned(session: Session) -> list[str]:
+    pins = ((flag, session.pins.get(name)) for name, flag in _PIN_FLAGS.items())
+    return [word for flag, value in pins if value for word in (flag, value)]
+
+
+def _command(session: Session, known: Json, program: Sequence[str], flags: list[str]) -> Command:
+    env = dict(known["env"])
+    if default_home(env) != session.home:  # set only if needed: it also moves .claude.json
+        env["CLAUDE_CONFIG_DIR"] = session.home
+    return Command([*launches.program(session, program, known), *flags], env, session.cwd)

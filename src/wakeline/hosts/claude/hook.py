@@ -1,0 +1,76 @@
+"""Claude Code's hooks, and the session behind a shell."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from wakeline.hosts import launches
+from wakeline.hosts.claude import NAME, default_home
+from wakeline.system import files
+from wakeline.system.outbox import Outbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from wakeline.core.model import Json
+
+_OWN_CONTINUE = "Your claude.ai usage limit has reset."
+
+
+def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
+    home, event = default_home(os.environ), payload["hook_event_name"]
+    box = Outbox(NAME, home, payload["session_id"])
+    headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    note = launches.note(home, payload["session_id"], payload.get("transcript_path"))
+    if event == "FileChanged":
+        # A headless run would take the message and never show it to the model.
+        if headless or not (message := box.take()):
+            return 0, "", None
+        box.touch("woken")
+        return 2, message, None
+    if event in ("SessionStart", "CwdChanged"):  # a `cd` drops the watch
+        if event == "SessionStart":
+            note |= _launch(payload, headless)
+        watch = {"hookEventName": event, "watchPaths": [box.touch("bell")] if not headless else []}
+        return 0, json.dumps({"hookSpecificOutput": watch}), note
+    if event == "UserPromptSubmit" and _is_second_turn(payload, box):
+        reason = "wakeline has already continued this session."
+        return 0, json.dumps({"decision": "block", "reason": reason}), None
+    if event in ("StopFailure", "SessionEnd") and "agent_id" not in payload:
+        files.remove(box.path("woken"))
+    if event == "SessionEnd" and payload.get("reason") == "clear":
+        note["abandoned"] = True
+    return 0, "", note
+
+
+def on_tool(arguments: Json, meta: Json) -> str:
+    return ""
+
+
+def caller(env: Mapping[str, str]) -> tuple[str, str] | None:
+    session_id = env.get("CLAUDE_CODE_SESSION_ID")
+    return (default_home(env), session_id) if session_id else None
+
+
+def sandboxed(env: Mapping[str, str]) -> bool:
+    return "SANDBOX_RUNTIME" in env
+
+
+def _launch(payload: Json, headless: bool) -> dict[str, Any]:
+    if launches.RUN_VARIABLE in os.environ or payload.get("source") == "compact":
+        return {}
+    from wakeline.hosts.claude import launch
+
+    # A resume has to begin in the folder where the process did, not where the agent has gone.
+    cleared = payload.get("source") == "clear"
+    cwd = (cleared and os.environ.get("CLAUDE_PROJECT_DIR")) or payload["cwd"]
+    return {"launch": launch.of_hook(), "headless": headless, "cwd": cwd}
+
+
+def _is_second_turn(payload: Json, box: Outbox) -> bool:
+    """A wake does not cancel Claude Code's own continue, which would then repeat it."""
+    own = str(payload.get("prompt")).startswith(_OWN_CONTINUE)
+    return own and os.path.exists(box.path("woken"))

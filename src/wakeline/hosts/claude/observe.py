@@ -1,0 +1,126 @@
+"""Where a Claude Code session is, and what its transcript says."""
+
+import glob
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from wakeline.core.events import Quota, Window
+from wakeline.core.model import Json, Session
+from wakeline.core.text import one_line
+from wakeline.hosts import records
+from wakeline.hosts.claude import NAME
+from wakeline.hosts.claude.transcript import Transcript
+from wakeline.hosts.protocols import Observation, Presence
+from wakeline.system import files, processes
+
+SUBSCRIPTION = "claude.ai"
+_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
+
+
+def find(home: str, prefix: str) -> Iterable[Session]:
+    name = os.path.join(glob.escape(home), "projects", "*", f"{glob.escape(prefix)}*.jsonl")
+    yield from (_at(home, path) for path in glob.glob(name))
+    for entry in running(home):  # there is no transcript before the first prompt
+        if entry["sessionId"].startswith(prefix):
+            yield Session(NAME, home, entry["sessionId"], cwd=entry.get("cwd", ""))
+
+
+def recent(home: str, since: float) -> Iterable[Session]:
+    paths = records.changed_since(os.path.join(home, "projects"), since, depth=1)
+    return (_at(home, path) for path in paths)
+
+
+def observe(session: Session, skip: bool) -> Observation:
+    reader = Transcript(session)
+    reader.fields["provider"] = _provider(session)
+    if not (path := _transcript(session)):
+        return Observation([], reader.fields)
+    seen = records.follow(reader, path, skip)
+    reading = quota(session, ()) if seen.events and seen.fields["provider"] == SUBSCRIPTION else None
+    return seen._replace(events=[reading, *seen.events]) if reading else seen
+
+
+def presence(session: Session, closely: bool) -> Presence:
+    holders = [entry for entry in running(session.home) if entry["sessionId"] == session.id]
+    if not holders:
+        if _transcript(session):
+            return Presence("closed")
+        return Presence("gone", detail="the session has no transcript: it was deleted, or not used")
+    entry = min(holders, key=_is_headless)
+    if entry.get("status") == "waiting":
+        what = one_line(str(entry.get("waitingFor", "a prompt")), 60)
+        return Presence("waiting", detail=f"Claude Code waits for you ({what}): answer or close it")
+    busy = entry.get("status") == "busy" or _is_headless(entry)
+    return Presence("busy" if busy else "idle", _is_headless(entry))
+
+
+def quota(session: Session, program: Sequence[str]) -> Quota | None:
+    """The reading that wakeline's mod saved after the latest reply of any session."""
+    path = os.path.join(session.home, "wakeline-quota.json")
+    try:
+        windows = tuple(
+            Window(
+                _WINDOW_MINUTES[window["kind"]],
+                records.percent(window["percentUsed"]),
+                datetime.fromisoformat(window["resetsAt"]).timestamp(),
+            )
+            for window in files.read_json(path) or ()
+            if window["kind"] in _WINDOW_MINUTES
+        )
+        return Quota(os.stat(path).st_mtime, SUBSCRIPTION, "", windows) if windows else None
+    except (OSError, *records.MISSHAPEN):
+        return None
+
+
+def watched(home: str) -> None:
+    """Reopening a session fires a hook."""
+
+
+def opened(home: str) -> set[str]:
+    return {entry["sessionId"] for entry in running(home)}
+
+
+def running(home: str) -> Iterator[Json]:
+    """The entries that live Claude Code processes keep in `sessions/`."""
+    for path in glob.glob(os.path.join(glob.escape(home), "sessions", "[0-9]*.json")):
+        pid = os.path.basename(path).removesuffix(".json")
+        if not pid.isdigit() or not (born := processes.birth(int(pid))):
+            continue
+        if (entry := files.read_json(path)) is None:
+            time.sleep(0.05)  # being rewritten; taking it for closed would fork the session
+            entry = files.read_json(path)
+        if isinstance(entry, dict) and "sessionId" in entry and _same_process(entry, born):
+            yield entry
+
+
+def _same_process(entry: Json, born: str) -> bool:
+    if sys.platform == "linux":
+        return "procStart" not in entry or born.startswith(f"{entry['procStart']}@")
+    else:
+        return bool(float(born) <= entry.get("startedAt", 0) / 1000 + 5)
+
+
+def _is_headless(entry: Json) -> bool:
+    return str(entry.get("entrypoint")).startswith("sdk")
+
+
+def _at(home: str, path: str) -> Session:
+    return Session(NAME, home, os.path.basename(path).removesuffix(".jsonl"), record=path)
+
+
+def _transcript(session: Session) -> str | None:
+    if os.path.exists(session.record):
+        return session.record
+    return next(filter(None, (found.record for found in find(session.home, session.id))), None)
+
+
+def _provider(session: Session) -> str:
+    """A subscription's limit does not hold back a session that pays for each request."""
+    launch = session.launch or {}
+    for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"):
+        if launch.get("env", {}).get(f"CLAUDE_CODE_USE_{cloud}", "0") not in ("", "0", "false"):
+            return cloud.lower()
+    return "api" if launch.get("login", "").startswith("ANTHROPIC_") else SUBSCRIPTION

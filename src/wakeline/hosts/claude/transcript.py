@@ -1,0 +1,146 @@
+"""Reading a Claude Code transcript."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from wakeline.core import events
+from wakeline.core.events import Event, Failure
+from wakeline.core.model import Json
+from wakeline.core.text import one_line
+from wakeline.core.wording import tokens_in
+from wakeline.hosts import records
+
+_KINDS: dict[str, Any] = {
+    "billing_error": "blocked",
+    "authentication_failed": "sign_in",
+    "oauth_org_not_allowed": "sign_in",
+    "server_error": "transient",
+    "overloaded": "transient",
+}
+_LAST_STOPS = ("end_turn", "stop_sequence", "refusal")
+
+
+def family(model: str) -> str:
+    """The name that a limit on one model goes by: "opus" for `claude-opus-5-6` and "Opus 5"."""
+    names = re.findall(r"[a-z]+", model.lower().rpartition("claude")[2])
+    return names[0] if names else model
+
+
+def _model_in(row: Json) -> str | None:
+    if row.get("isSidechain"):
+        return None
+    if row["type"] == "attachment" and row["attachment"]["type"] == "model":
+        return str(row["attachment"]["identity"]["modelId"])
+    if row["type"] == "assistant" and row["message"]["model"] != "<synthetic>":
+        return str(row.get("requestedModel") or row["message"]["model"])
+    return None
+
+
+def _is_prompt(row: Json) -> bool:
+    return row["type"] == "user" and ("promptSource" in row or "permissionMode" in row)
+
+
+class Transcript(records.Reader):
+    SEEDS = (
+        (re.compile(rb'"type": ?"(?:assistant|model)"'), _model_in),
+        (re.compile(rb'"type": ?"assistant"'), lambda row: row["type"] == "assistant"),
+        (re.compile(rb'"permissionMode"'), _is_prompt),
+    )
+
+    def feed(self, row: Json) -> Iterable[Event]:
+        kind = row.get("type")
+        if row.get("isSidechain"):
+            return []
+        if kind in ("user", "permission-mode") and "permissionMode" in row:
+            self.pin(mode=str(row["permissionMode"]))
+        if kind not in ("user", "assistant", "attachment", "system"):
+            return []
+        if not self.current("cwd"):
+            self.fields["cwd"] = str(row.get("cwd", ""))
+        if self.session.launch is None and "entrypoint" in row:
+            self.fields["headless"] = row["entrypoint"].startswith("sdk")
+        model = _model_in(row)
+        # A reply names the model without the suffix, such as [1m], that the user chose.
+        if model and (kind == "attachment" or self._pinned_model() != model):
+            self.pin(model=model)
+            self.fields["model"] = family(model)
+        return list(getattr(self, f"_{kind}")(row, records.moment(row)))
+
+    def _pinned_model(self) -> str:
+        return str(self.current("pins").get("model", "").partition("[")[0])
+
+    def _user(self, row: Json, at: float) -> Iterator[Event]:
+        self.state["asked"] = at
+        blocks = _blocks(row["message"]["content"])
+        for block in blocks:
+            if block["type"] == "tool_result":
+                yield events.ToolEnded(at, str(block["tool_use_id"]))
+        if _is_prompt(row):
+            yield events.TurnStarted(at)
+            yield from (events.Received(at, token) for token in tokens_in(_text(blocks)))
+        elif _text(blocks).startswith("[Request interrupted by user"):
+            yield events.TurnEnded(at, "interrupted")
+
+    def _attachment(self, row: Json, at: float) -> Iterator[Event]:
+        if row["attachment"]["type"] == "queued_command":
+            text = _text(_blocks(row["attachment"]["prompt"]))
+            yield from (events.Received(at, token) for token in tokens_in(text))
+
+    def _assistant(self, row: Json, at: float) -> Iterator[Event]:
+        message = row["message"]
+        if effort := row.get("effort") or row.get("perTurnEffort"):
+            self.pin(effort=str(effort))
+        if row.get("isApiErrorMessage"):
+            yield events.TurnEnded(at, "failed", self._failure(row, at))
+        elif message["model"] != "<synthetic>":
+            yield events.Progress(self.state.get("asked", at))
+            for block in _blocks(message["content"]):
+                if block["type"] == "tool_use":
+                    given = json.dumps(block.get("input"), ensure_ascii=False)[:400]
+                    yield events.ToolStarted(at, str(block["id"]), one_line(f"{block['name']} {given}"))
+            if message.get("stop_reason") in _LAST_STOPS:
+                yield events.TurnEnded(at, "ok")
+
+    def _system(self, row: Json, at: float) -> Iterator[Event]:
+        if row.get("subtype") == "compact_boundary":
+            yield events.Compacted(at)
+        elif row.get("subtype") == "informational":  # these rows differ only in their words
+            if "continue automatically" in row["content"]:
+                yield events.HostContinues(at, armed=True)
+            elif row["content"].startswith("Automatic continue cancelled"):
+                by_user = "/rate-limit-options" in row["content"] and row.get("level") == "notice"
+                yield events.HostContinues(at, armed=False, by_user=by_user)
+
+    def _failure(self, row: Json, at: float) -> Failure:
+        said = records.failure_from_text(_text(_blocks(row["message"]["content"])), at, self.session)
+        error = row.get("error")
+        if row.get("apiError") == "usage_limit_reached":
+            return _limit(row, said)
+        if row.get("apiError") == "prompt_too_long":
+            return Failure("context", said.message)
+        if row.get("apiErrorIsTransient") or error in _KINDS:
+            return Failure(_KINDS.get(str(error), "transient"), said.message)
+        if error == "rate_limit":  # older versions say which kind only in words
+            return said if said.kind in ("limit", "blocked") else Failure("transient", said.message)
+        readable = said.kind == "context" or (error in (None, "unknown") and said.kind != "blocked")
+        return said if readable else Failure("other", said.message)
+
+
+def _limit(row: Json, said: Failure) -> Failure:
+    details, quota = row.get("apiErrorParams") or {}, row.get("quotaLimits") or {}
+    if details.get("limit_kind") == "model":
+        said = said._replace(model=family(details.get("limit_model") or ""))
+    if reset_at := records.epoch(quota.get("resetsAt")):
+        return said._replace(kind="limit", reset_at=reset_at, source=events.EXACT, slack=0)
+    spent = said.kind == "blocked" or details.get("limit_kind") == "out_of_credits"
+    return said._replace(kind="blocked" if spent and said.reset_at is None else "limit")
+
+
+def _blocks(content: Any) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+
+def _text(blocks: list[Json]) -> str:
+    return "\n".join(block["text"] for block in blocks if block["type"] == "text")

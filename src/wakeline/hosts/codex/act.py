@@ -1,0 +1,128 @@
+"""Getting a message into a Codex session."""
+
+import glob
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, closing, suppress
+from pathlib import Path
+
+from wakeline.core import events
+from wakeline.core.model import Delivery, Json, Session
+from wakeline.hosts import launches
+from wakeline.hosts.codex import NAME, commands, rpc
+from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
+from wakeline.system.outbox import Outbox
+
+ROUTES = {
+    "turn": Route("turn", patience=20),
+    "queue": Route("queue", patience=20),  # a terminal with no daemon looks every ten seconds
+    "tool": Route("tool", patience=0, mid_turn=True),
+}
+COMPACTS_ON_RESUME = True
+
+
+def route(session: Session, presence: Presence) -> Route | None:
+    if presence.via == "daemon":
+        return ROUTES["turn"]
+    if presence.state == "busy":
+        return ROUTES["tool"]
+    # Never for exec, which starts a queued message after its turn and then aborts it.
+    return ROUTES["queue"] if presence.via == "terminal" else None
+
+
+def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
+    if route == "tool":
+        return Outbox(NAME, session.home, session.id).put(parcel.text)
+    request = {
+        "threadId": session.id,
+        "clientUserMessageId": parcel.token,
+        "input": [{"type": "text", "text": parcel.text}],
+    }
+    asked = False
+    try:
+        with rpc.shared(session.home) if route == "turn" else _private(session, program) as server:
+            asked = True
+            if route == "turn":
+                server.call("turn/start", {**request, "turnTrigger": "wakeline"})
+            else:
+                server.call("thread/queue/add", request)
+            if parcel.after_limit:  # only now: on an idle thread this would start a second turn
+                _reactivate_goal(server, session)
+    except (rpc.RpcError, OSError) as error:
+        if asked and isinstance(error, OSError):
+            raise
+        raise Refused("waiting", f"Codex did not take it: {error}") from error
+
+
+def recall(session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]) -> Fate:
+    if delivery.route == "tool":
+        if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
+            return "returned"
+    elif delivery.route == "queue":
+        with _private(session, program) as server:
+            thread = {"threadId": session.id}
+            for entry in server.call("thread/queue/list", {**thread, "limit": 100})["data"]:
+                if entry["clientUserMessageId"] == delivery.token:
+                    entry_id = {"queuedSubmissionId": entry["id"]}
+                    deleted = server.call("thread/queue/delete", thread | entry_id)["deleted"]
+                    return "returned" if deleted else "pending"
+    if presence.state in ("closed", "gone"):
+        return "returned"
+    if presence.state != "idle":
+        return "pending"
+    if not delivery.accepted and delivery.route != "tool":
+        return "returned"  # an idle thread would have run it by now
+    return "removed" if delivery.route == "queue" else "unknown"
+
+
+def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
+    command = commands.headless(session, parcel.text, program)
+    if parcel.after_limit and _may_have_goal(session):
+        with suppress(rpc.RpcError, OSError), _private(session, program) as server:
+            _reactivate_goal(server, session)
+    return command
+
+
+def reopen(session: Session, program: Sequence[str]) -> Command:
+    return commands.interactive(session, program)
+
+
+def read_output(row: Json, at: float) -> Iterable[events.Event]:
+    item = row.get("item") or {}
+    match row.get("type"), item.get("type"):
+        case "thread.started", _:
+            yield events.Started(at, row["thread_id"])
+        case "item.completed", "agent_message":
+            yield events.Said(at, item["text"])
+        case "item.completed", _ if item.get("status") == "declined":
+            yield events.Denied(at, item.get("command") or item["type"])
+        case "turn.completed", _:
+            yield events.Spent(at, row["usage"]["input_tokens"] + row["usage"]["output_tokens"])
+        case "error", _ if "waiting for network" in row["message"]:
+            yield events.Resting(at, at + 120)  # it says so again at each try
+
+
+def _private(session: Session, program: Sequence[str]) -> AbstractContextManager[rpc.Server]:
+    known = launches.of_home(session)
+    command = launches.program(session, program, known)
+    return rpc.private(command, commands.environment_of(session, known))
+
+
+def _reactivate_goal(server: rpc.Server, session: Session) -> None:
+    """A goal that met a limit stays paused, even after an ordinary prompt."""
+    with suppress(rpc.RpcError, OSError):
+        goal = server.call("thread/goal/get", {"threadId": session.id}).get("goal") or {}
+        if goal.get("status") == "usageLimited":
+            server.call("thread/goal/set", {"threadId": session.id, "status": "active"})
+
+
+def _may_have_goal(session: Session) -> bool:
+    """A look at Codex's own table, which spares most resumes the start of an app server."""
+    stores = glob.glob(os.path.join(glob.escape(session.home), "goals_*.sqlite"))
+    try:
+        with closing(sqlite3.connect(f"{Path(max(stores)).as_uri()}?mode=ro", uri=True)) as db:
+            query = "SELECT 1 FROM thread_goals WHERE thread_id = ?"
+            return db.execute(query, (session.id,)).fetchone() is not None
+    except (sqlite3.Error, ValueError):
+        return True

@@ -1,0 +1,81 @@
+"""The command lines that start Codex with a session's own rights."""
+
+import json
+from collections.abc import Sequence
+
+from wakeline.core.model import Json, Session
+from wakeline.hosts import launches
+from wakeline.hosts.codex import default_home, launch
+from wakeline.hosts.protocols import Command, Refused
+
+_WORKSPACE_DEFAULTS = {
+    "writable_roots": [],
+    "network_access": False,
+    "exclude_slash_tmp": False,
+    "exclude_tmpdir_env_var": False,
+}
+
+
+def environment_of(session: Session, known: Json) -> dict[str, str]:
+    env = dict(known["env"])
+    if default_home(env) != session.home:
+        env["CODEX_HOME"] = session.home
+    return env
+
+
+def headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
+    known = launches.of_home(session)
+    launches.check(session, program, known)
+    if session.pins.get("mode") == "plan":
+        reason = "it was in plan mode, which a headless run cannot restore"
+        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    argv = [*launches.program(session, program, known), "exec", "--json"]
+    if session.id:
+        argv += ["--skip-git-repo-check", *_restored(session, known), "resume", session.id]
+    else:
+        argv += [flag for flag in known["flags"] if flag != "--json"]
+        argv += ["--"]
+    return Command([*argv, "-"], environment_of(session, known), session.cwd, prompt)
+
+
+def interactive(session: Session, program: Sequence[str]) -> Command:
+    known = launches.of_home(session)
+    flags = _restored(session, {"flags": []}) if session.pins else []
+    for flag, values in launches.options(known["flags"], launch.ARITY):
+        if flag in launch.FOR_TERMINALS:
+            flags[:0] = [flag, *values]
+    argv = [*launches.program(session, program, known), "resume", *flags, session.id]
+    return Command(argv, environment_of(session, known), session.cwd)
+
+
+def _restored(session: Session, known: Json) -> list[str]:
+    """Unpinned, a resume takes the model, the effort and a workspace sandbox from the config."""
+    pins = session.pins
+    if not pins.keys() >= {"model", "approval_policy", "sandbox_policy"}:
+        raise Refused("blocked", f"{session.record} does not show the session's sandbox and model")
+    overrides = {
+        "model_provider": session.provider or None,
+        "model_reasoning_effort": pins.get("effort"),
+        "approval_policy": pins["approval_policy"],
+        "approvals_reviewer": pins.get("approvals_reviewer"),
+    }
+    flags = [*launch.without_replaced(known["flags"]), "-C", session.cwd, "-m", pins["model"]]
+    sandbox = pins["sandbox_policy"]
+    if profile := pins.get("active_permission_profile", {}).get("id"):
+        overrides["default_permissions"] = profile  # not -s, which drops a profile's deny rules
+    else:
+        flags += ["-s", sandbox["type"]]
+        if sandbox["type"] == "workspace-write":
+            settings = {name: sandbox.get(name, d) for name, d in _WORKSPACE_DEFAULTS.items()}
+            overrides["sandbox_workspace_write"] = settings
+    for root in pins.get("roots", ()):
+        flags += ["--add-dir", root] if root != session.cwd else []
+    for key, value in overrides.items():
+        flags += ["-c", f"{key}={_toml(value)}"] if value is not None else []
+    return flags
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)

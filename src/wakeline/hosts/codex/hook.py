@@ -1,0 +1,68 @@
+"""Codex's hooks, and the session behind a shell."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from wakeline.hosts import launches
+from wakeline.hosts.codex import NAME, default_home
+from wakeline.system.outbox import Outbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from wakeline.core.model import Json
+
+
+def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
+    record = payload.get("transcript_path")
+    if not record:  # an ephemeral session, which cannot be resumed
+        return 0, "", None
+    # In a subagent `session_id` is the root's, and only the rollout's name tells them apart.
+    note = launches.note(home_of(record), thread_of(record), record)
+    if note["id"] != payload["session_id"]:
+        note["parent"] = payload["session_id"]
+    elif payload["hook_event_name"] == "SessionStart" and launches.RUN_VARIABLE not in os.environ:
+        from wakeline.hosts.codex import launch
+
+        if seen := launch.of_hook():
+            note["launch"], note["headless"] = seen
+    return 0, "", note
+
+
+def on_tool(arguments: Json, meta: Json) -> str:
+    """After each tool call: hand the running turn a delivery, if the daemon has prepared one."""
+    record = arguments.get("transcript_path")
+    message = record and Outbox(NAME, home_of(record), thread_of(record)).take()
+    if not message:
+        return ""
+    output = {"hookEventName": "PostToolUse", "additionalContext": message}
+    return json.dumps({"hookSpecificOutput": output})
+
+
+def caller(env: Mapping[str, str]) -> tuple[str, str] | None:
+    root = env.get("CODEX_SESSION_ID") or env.get("CODEX_THREAD_ID")
+    return (default_home(env), root) if root else None
+
+
+def sandboxed(env: Mapping[str, str]) -> bool:
+    """With the network on, nothing marks the sandbox, so every shell of Codex's may be one."""
+    return "CODEX_THREAD_ID" in env
+
+
+def home_of(rollout: str) -> str:
+    """An MCP server is not given CODEX_HOME, but a rollout's path begins with it."""
+    folder = os.path.dirname(rollout)
+    while folder != (home := os.path.dirname(folder)):
+        if os.path.basename(folder) in ("sessions", "archived_sessions"):
+            return os.path.realpath(home.removeprefix("\\\\?\\"))
+        folder = home
+    return default_home(os.environ)
+
+
+def thread_of(rollout: str) -> str:
+    """The id in `rollout-<time>-<id>.jsonl`."""
+    return os.path.basename(rollout)[len("rollout-2000-01-01T00-00-00-") :][:36]

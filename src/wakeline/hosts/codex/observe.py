@@ -1,0 +1,139 @@
+"""Where a Codex session is, and what its rollout says."""
+
+import glob
+import os
+import time
+from collections.abc import Iterable, Sequence
+
+from wakeline.core.events import Quota, Window
+from wakeline.core.model import Session
+from wakeline.hosts import launches, records
+from wakeline.hosts.codex import NAME, hook, launch, rollout, rpc
+from wakeline.hosts.codex.commands import environment_of
+from wakeline.hosts.protocols import Observation, Presence
+from wakeline.system import locks
+
+_silent_since: dict[str, float] = {}  # homes whose daemon did not answer
+
+
+def find(home: str, prefix: str) -> Iterable[Session]:
+    name = f"rollout-????-??-??T??-??-??-{glob.escape(prefix)}*.jsonl"
+    for folder in (os.path.join("sessions", "*", "*", "*"), "archived_sessions"):
+        for path in glob.glob(os.path.join(glob.escape(home), folder, name)):
+            yield Session(NAME, home, hook.thread_of(path), record=path)
+
+
+def recent(home: str, since: float) -> Iterable[Session]:
+    for path in records.changed_since(os.path.join(home, "sessions"), since, depth=3):
+        yield Session(NAME, home, hook.thread_of(path), record=path)
+
+
+def observe(session: Session, skip: bool) -> Observation:
+    if not (path := _rollout(session)):
+        return Observation([], {})
+    reader, parent = rollout.Rollout(session), None
+    if not session.provider and (head := rollout.read_head(path)):
+        parent = rollout.parent_in(head)
+        reader.fields.update(
+            provider=str(head.get("model_provider") or "openai"),
+            account=str(head.get("creator_account_id") or ""),
+            cwd=str(head.get("cwd") or ""),
+        )
+        if session.launch is None:
+            reader.fields["headless"] = head.get("source") == "exec"
+    return records.follow(reader, path, skip)._replace(parent=parent)
+
+
+def presence(session: Session, closely: bool) -> Presence:
+    lock = os.path.join(watched(session.home), f"{session.id}.lock")
+    if not _is_held(lock):
+        path = _rollout(session)
+        if not path:
+            return Presence("gone", detail="the session was deleted")
+        if os.path.basename(os.path.dirname(path)) == "archived_sessions":
+            return Presence("gone", detail="the session is archived; see: codex unarchive")
+        return Presence("closed")
+    if not closely:
+        return Presence("open")
+    return _in_daemon(session) or _by_holder(lock)
+
+
+def quota(session: Session, program: Sequence[str]) -> Quota | None:
+    known = launches.of_home(session)
+    asked_at = time.time()
+    command = launches.program(session, program, known)
+    try:
+        with rpc.private(command, environment_of(session, known)) as server:
+            reply = server.call("account/rateLimits/read")
+    except rpc.RpcError:
+        return None  # an API key has no windows
+    limits = reply["rateLimits"]
+    windows = tuple(
+        Window(w.get("windowDurationMins") or 0, w["usedPercent"], records.epoch(w.get("resetsAt")))
+        for w in (limits.get("primary"), limits.get("secondary"))
+        if w
+    )
+    allowed = reply.get("ordinaryUsageAllowed")
+    if allowed is None and windows:
+        allowed = not limits.get("rateLimitReachedType") and all(w.percent < 100 for w in windows)
+    return Quota(asked_at, "openai", reply.get("accountId") or "", windows, allowed)
+
+
+def watched(home: str) -> str:
+    return os.path.join(home, "thread-writer-locks")
+
+
+def opened(home: str) -> set[str]:
+    held = filter(_is_held, glob.glob(os.path.join(glob.escape(watched(home)), "*.lock")))
+    return {os.path.basename(lock).removesuffix(".lock") for lock in held}
+
+
+def _rollout(session: Session) -> str | None:
+    if os.path.exists(session.record):
+        return session.record
+    return next((found.record for found in find(session.home, session.id)), None)
+
+
+def _is_held(lock: str) -> bool:
+    try:
+        # Codex locks the file just after making it, and a probe in between would lock Codex out.
+        return 0 <= time.time() - os.stat(lock).st_mtime < 0.5 or locks.is_held(lock)
+    except FileNotFoundError:
+        return False
+
+
+def _in_daemon(session: Session) -> Presence | None:
+    if time.monotonic() - _silent_since.get(session.home, -60) < 30:
+        return Presence("waiting", detail="the Codex daemon does not answer; restart Codex")
+    try:
+        with rpc.shared(session.home, timeout=3) as server:
+            status = server.call("thread/read", {"threadId": session.id})["thread"]["status"]
+    except TimeoutError:
+        _silent_since[session.home] = time.monotonic()  # or it would delay every look
+        return _in_daemon(session)
+    except (OSError, rpc.RpcError):
+        return None
+    if status["type"] == "notLoaded":
+        return None
+    if status.get("activeFlags"):
+        return Presence("waiting", detail="Codex is waiting for your answer or approval")
+    return Presence("busy" if status["type"] == "active" else "idle", via="daemon")
+
+
+def _by_holder(lock: str) -> Presence:
+    """Tell `codex exec`, for which nothing may be queued, from a terminal with no daemon."""
+    import psutil
+
+    for process in psutil.process_iter():
+        try:
+            if "codex" in process.name().lower() and any(
+                file.path == lock for file in process.open_files()
+            ):
+                argv = process.cmdline()
+                if launch.is_exec(argv):
+                    return Presence("open", headless=True, via="exec")
+                loading = "--listen" in argv and "app-server" in argv
+                return Presence("open", via="" if loading else "terminal")
+        except psutil.Error:
+            continue
+    return Presence("open")

@@ -1,0 +1,168 @@
+"""Reading a Codex rollout."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from wakeline.core import events
+from wakeline.core.events import Event, Failure, Quota, Window
+from wakeline.core.model import Json
+from wakeline.core.text import one_line
+from wakeline.core.wording import tokens_in
+from wakeline.hosts import records
+
+_TURN_ROWS = ("task_started", "task_complete", "turn_aborted")
+_PINS = (
+    "model",
+    "effort",
+    "approval_policy",
+    "approvals_reviewer",
+    "sandbox_policy",
+    "active_permission_profile",
+)
+_KINDS: dict[str, Any] = {
+    "context_window_exceeded": "context",
+    "unauthorized": "sign_in",
+    **dict.fromkeys(
+        [f"{owner}_spend_limit_exceeded" for owner in ("api_key", "project", "organization")],
+        "blocked",
+    ),
+    **dict.fromkeys(
+        ["internal_server_error", "server_overloaded", "rate_limit_exceeded", "flex_unavailable"],
+        "transient",
+    ),
+}
+_DROPPED = (
+    "http_connection_failed",
+    "response_stream_connection_failed",
+    "response_stream_disconnected",
+    "response_too_many_failed_attempts",
+)
+
+
+def read_head(path: str) -> Json:
+    """The `session_meta` that a rollout starts with, or nothing if it cannot be read yet."""
+    with open(path, "rb") as file:
+        try:
+            row = json.loads(file.readline(records.MAX_ROW))
+            return dict(row["payload"]) if row["type"] == "session_meta" else {}
+        except records.MISSHAPEN:
+            return {}
+
+
+def parent_in(head: Json) -> str | None:
+    """The thread that a subagent works for."""
+    parent = head.get("session_id") if head.get("session_id") != head.get("id") else None
+    parent = parent or head.get("parent_thread_id")
+    return parent if isinstance(parent, str) else None
+
+
+class Rollout(records.Reader):
+    SEEDS = (
+        (re.compile(rb'"type": ?"turn_context"'), lambda row: row["type"] == "turn_context"),
+        (
+            re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"'),
+            lambda row: row["payload"]["type"] in _TURN_ROWS,
+        ),
+    )
+
+    def feed(self, row: Json) -> Iterable[Event]:
+        match row.get("type"):
+            case "turn_context":
+                self._context(row["payload"])
+            case "compacted":
+                return [events.Compacted(records.moment(row))]
+            case "event_msg":
+                return list(self._event(row["payload"], records.moment(row)))
+            case "response_item":
+                return list(self._item(row["payload"], records.moment(row)))
+        return []
+
+    def _context(self, context: Json) -> None:
+        pins = {name: context[name] for name in _PINS if context.get(name) is not None}
+        pins["mode"] = (context.get("collaboration_mode") or {}).get("mode")
+        pins["roots"] = context.get("workspace_roots") or []
+        self.fields.update(pins=pins, cwd=str(context["cwd"]), model=str(context["model"]))
+
+    def _event(self, payload: Json, at: float) -> Iterator[Event]:
+        match payload.get("type"):
+            case "task_started":
+                self.state.update(asked=at, limits=None)
+                yield events.TurnStarted(at)
+            case "thread_settings_applied":
+                if roots := payload["thread_settings"].get("runtime_workspace_roots"):
+                    self.pin(roots=roots)
+            case "token_count" if limits := payload.get("rate_limits"):
+                windows = _windows(limits)
+                self.state["limits"] = limits
+                if windows and not _for_one_model(limits):
+                    yield Quota(at, self.current("provider"), self.current("account"), windows)
+            case "task_complete" if error := payload.get("error"):
+                yield events.TurnEnded(at, "failed", self._failure(error, at))
+            case "task_complete":
+                yield events.TurnEnded(at, "ok")
+            case "turn_aborted":
+                yield events.TurnEnded(at, "interrupted")
+
+    def _item(self, item: Json, at: float) -> Iterator[Event]:
+        kind = item.get("type", "")
+        if kind == "message" and item["role"] != "assistant":
+            self.state["asked"] = at
+            for part in item["content"]:
+                yield from (events.Received(at, token) for token in tokens_in(part.get("text", "")))
+        elif kind.endswith("_output"):
+            self.state["asked"] = at
+            yield events.ToolEnded(at, str(item.get("call_id")))
+        elif kind in ("message", "reasoning") or kind.endswith("_call"):
+            yield events.Progress(self.state.get("asked", at))
+            if kind in ("function_call", "custom_tool_call"):
+                given = item.get("arguments") or item.get("input") or ""
+                description = one_line(f"{item['name']} {given[:400]}")
+                yield events.ToolStarted(at, str(item["call_id"]), description)
+
+    def _failure(self, error: Json, at: float) -> Failure:
+        said = records.failure_from_text(error["message"], at, self.session)
+        info = error.get("codex_error_info")
+        code, details = next(iter(info.items())) if isinstance(info, dict) else (info, None)
+        if code == "usage_limit_exceeded":
+            return self._limit(said)
+        if code in _DROPPED:
+            status = (details or {}).get("http_status_code") or 500
+            if status == 401:
+                return Failure("sign_in", said.message)
+            passing = status >= 500 or status in (200, 408, 429)
+            return Failure("transient" if passing else "other", said.message)
+        if code in _KINDS:
+            return Failure(_KINDS[code], said.message)
+        # A refusal has a code of its own. Only an error with none is judged by its words.
+        readable = code in (None, "other") and said.kind != "blocked"
+        return said if readable else Failure("other", said.message)
+
+    def _limit(self, said: Failure) -> Failure:
+        limits = self.state.get("limits") or {}
+        one_model = _for_one_model(limits) or "usage limit for " in said.message
+        said = said._replace(model=self.current("model") if one_model else "")
+        resets = [w.resets_at for w in _windows(limits) if w.percent >= 100 and w.resets_at]
+        if resets and max(resets) >= (said.reset_at or 0) - 3600:
+            return said._replace(kind="limit", reset_at=max(resets), source=events.EXACT, slack=0)
+        spent = str(limits.get("rate_limit_reached_type")).startswith("workspace_")
+        if said.reset_at is None and (spent or said.kind == "blocked"):
+            return Failure("blocked", said.message)
+        return said._replace(kind="limit")
+
+
+def _for_one_model(limits: Json) -> bool:
+    return limits.get("limit_id") not in (None, "codex")
+
+
+def _windows(limits: Json) -> tuple[Window, ...]:
+    return tuple(
+        Window(
+            int(window.get("window_minutes") or 0),
+            records.percent(window["used_percent"]),
+            records.epoch(window.get("resets_at")),
+        )
+        for window in (limits.get("primary"), limits.get("secondary"))
+        if window
+    )

@@ -1,0 +1,102 @@
+"""Recording how a host was started, and starting it that way again."""
+
+from __future__ import annotations
+
+import os
+
+from wakeline.system import environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
+    from wakeline.core.model import Json, Session
+
+RUN_VARIABLE = "WAKELINE_RUN"  # set in the headless runs that wakeline starts
+
+
+def record(
+    binary: str, env: Mapping[str, str], prefixes: tuple[str, ...], logins: Sequence[str]
+) -> dict[str, Any]:
+    """A launch without its flags. `logins` are the variables that hold a host's credential."""
+    return {
+        "binary": binary,
+        "env": environment.storable(env, prefixes),
+        "flags": [],
+        "login": next((name for name in logins if env.get(name)), ""),  # its name, never its value
+        "unrestorable": "",  # a flag that a resume would need, and cannot be given
+    }
+
+
+def note(home: str, session_id: str, record: object, **more: object) -> dict[str, Any]:
+    """A hook's note about a session."""
+    return {"home": home, "id": session_id, "record": record or "", **more}
+
+
+def options(words: Sequence[str], arity: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
+    """Each flag in a command line, with its values. Anything else comes with the flag "".
+
+    `arity` is "1" for a flag with one value, "?" with one or none, and "+" with several.
+    """
+    rest = list(words)
+    while rest and (word := rest.pop(0)) != "--":
+        if word == "-" or not word.startswith("-"):
+            yield "", [word]
+        elif word.startswith("--") and "=" in word:
+            yield word.partition("=")[0], [word.partition("=")[2]]
+        elif word[1] != "-" and word[2:] and word[:2] in arity:
+            yield word[:2], [word[2:].removeprefix("=")]
+        elif word[1] != "-" and word[2:]:
+            rest[:0] = [word[:2], f"-{word[2:]}"]
+        else:
+            count = arity.get(word, "")
+            values = [rest.pop(0)] if rest and count in ("1", "+") else []
+            most = {"+": len(words), "?": 1}.get(count, 0)
+            while rest and len(values) < most and not rest[0].startswith("-"):
+                values.append(rest.pop(0))
+            yield word, values
+
+
+def program(session: Session, wrapper: Sequence[str], launch: Json) -> list[str]:
+    """What starts the host: the user's wrapper, else the binary that the session ran on."""
+    import shutil
+
+    from wakeline.hosts.protocols import Refused
+
+    path = launch["env"].get("PATH")
+    # An update may have removed that very file, and put its successor on the same PATH.
+    names = [os.path.expanduser(wrapper[0])] if wrapper else [launch["binary"], session.host]
+    if found := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
+        return [found, *wrapper[1:]]
+    fix = f"put it back, or set hosts.{session.host}.command"
+    raise Refused("failed", f"{names[0]} is missing or not executable; {fix}")
+
+
+def check(session: Session, wrapper: Sequence[str], launch: Json) -> None:
+    """Refuse a resume that would not have the session's own folder, login and restrictions."""
+    from wakeline.hosts.protocols import Refused
+
+    if not os.path.isdir(session.cwd):
+        raise Refused("failed", f"the session's folder {session.cwd} is gone")
+    if launch.get("login") and not wrapper:
+        raise Refused(
+            "blocked",
+            f"its login was in {launch['login']}, which wakeline never stores; "
+            f"set hosts.{session.host}.command to a wrapper that supplies it",
+        )
+    if flag := launch.get("unrestorable"):
+        reason = f"it was started with {flag}; reopen it yourself with: wakeline attach"
+        raise Refused("blocked", f"{reason} {session.id}")
+
+
+def of_home(session: Session) -> Json:
+    """The session's launch if it was seen, else the one that `setup` recorded for its home."""
+    from wakeline.system import homes
+
+    if session.launch:
+        return session.launch
+    for home in homes.known():
+        if (home.host, home.path) == (session.host, session.home):
+            return {"binary": home.binary, "env": home.env, "flags": []}
+    return {"binary": session.host, "env": environment.basic(os.environ), "flags": []}

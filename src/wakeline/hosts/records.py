@@ -1,0 +1,173 @@
+"""Following a record that is a file of JSON lines, from a cursor or from its end, never whole."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, tzinfo
+from typing import Any, BinaryIO, ClassVar
+
+from wakeline.core.errors import UserError
+from wakeline.core.events import Event, Failure, Quota, Received, TurnStarted
+from wakeline.core.model import Json, Session
+from wakeline.core.reading import read_message
+from wakeline.core.text import one_line
+from wakeline.core.times import zone
+from wakeline.hosts.protocols import Observation
+
+TAIL = 256 * 2**10  # read at first sight, and when far behind
+BATCH = 4 * 2**20  # read in one look
+MAX_ROW = 16 * 2**20  # a longer row is skipped
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+Seed = tuple[re.Pattern[bytes], Callable[[Json], object]]
+
+
+class Reader:
+    """Turns one host's rows into events. `state` is kept in the cursor between looks."""
+
+    # What the end of a record may not show. The last row that matches each is fed first.
+    SEEDS: ClassVar[tuple[Seed, ...]] = ()
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.state: dict[str, Any] = dict(session.cursor or {})
+        self.fields: dict[str, Any] = {}
+
+    def feed(self, row: Json) -> Iterable[Event]:
+        raise NotImplementedError
+
+    def current(self, field: str) -> Any:
+        return self.fields.get(field, getattr(self.session, field))
+
+    def pin(self, **values: object) -> None:
+        given = {name: value for name, value in values.items() if value is not None}
+        self.fields["pins"] = {**self.current("pins"), **given}
+
+
+def follow(reader: Reader, path: str, skip: bool) -> Observation:
+    session, events = reader.session, list[Event]()
+    with open(path, "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        position = reader.state.get("position", 0)
+        rewritten = position > size
+        jump = (skip or rewritten) and (not 0 < position <= size or size - position > BATCH)
+        lines: list[bytes] = []
+        if jump:
+            floor, position = (0 if rewritten else position), _line_start(file, size - TAIL)
+            lines = _seeds(file, reader.SEEDS, floor, position)
+        fresh, position = read_lines(file, position, size)
+    for line in lines + fresh:
+        try:
+            events += reader.feed(json.loads(line.decode("utf-8-sig", "replace")))
+        except MISSHAPEN:
+            reader.fields["warning"] = f"a damaged row of {path} was skipped"
+    more = bool(fresh) and position < size
+    if position < size and not more and session.presence == "closed":
+        reader.fields["warning"] = f"the last row of {path} is half written"
+    if jump:  # earlier turns are over and done with
+        last = max((i for i, e in enumerate(events) if isinstance(e, TurnStarted)), default=0)
+        events = [e for i, e in enumerate(events) if i >= last or isinstance(e, (Received, Quota))]
+    if rewritten:
+        events = [event for event in events if event.at > session.active_at]
+    fields = {**reader.fields, "record": path, "cursor": {**reader.state, "position": position}}
+    return Observation(events, fields, more=more)
+
+
+def read_lines(file: BinaryIO, position: int, size: int) -> tuple[list[bytes], int]:
+    """A batch of the whole lines after `position`, and the position after them."""
+    lines, stop = [], min(size, position + BATCH)
+    file.seek(position)
+    while position < stop:
+        line = rest = file.readline(MAX_ROW)
+        while len(rest) == MAX_ROW and not rest.endswith(b"\n"):
+            line, rest = b"", file.readline(MAX_ROW)
+        if not rest.endswith(b"\n"):
+            break
+        position = file.tell()
+        lines.append(line if line.strip() else b"{}")
+    return lines, position
+
+
+def _blocks_backward(file: BinaryIO, floor: int, end: int) -> Iterator[tuple[int, bytes]]:
+    while end > floor:
+        start = max(floor, end - TAIL)
+        file.seek(start)
+        yield start, file.read(end - start + 64)  # overlapped, for a match across two blocks
+        end = start
+
+
+def _line_start(file: BinaryIO, position: int) -> int:
+    for start, block in _blocks_backward(file, 0, position):
+        if (index := block.rfind(b"\n", 0, position - start)) >= 0:
+            return start + index + 1
+    return 0
+
+
+def _seeds(file: BinaryIO, seeds: Iterable[Seed], floor: int, tail: int) -> list[bytes]:
+    size = file.seek(0, os.SEEK_END)
+    found = dict(filter(None, (_last_match(file, seed, floor, size) for seed in seeds)))
+    return [line for start, line in sorted(found.items()) if start < tail]
+
+
+def _last_match(file: BinaryIO, seed: Seed, floor: int, size: int) -> tuple[int, bytes] | None:
+    pattern, wanted = seed
+    tried = size
+    for start, block in _blocks_backward(file, floor, size):
+        for match in reversed(list(pattern.finditer(block))):
+            if start + match.start() >= tried:
+                continue
+            file.seek(tried := _line_start(file, start + match.start()))
+            line = file.readline(MAX_ROW)
+            try:
+                if wanted(json.loads(line)):
+                    return tried, line
+            except MISSHAPEN:
+                pass
+    return None
+
+
+def changed_since(folder: str, since: float, depth: int) -> Iterator[str]:
+    """The `.jsonl` files exactly `depth` folders below `folder` that were written since then."""
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if depth:
+                    yield from changed_since(entry.path, since, depth - 1)
+                elif entry.name.endswith(".jsonl") and entry.stat().st_mtime >= since:
+                    yield entry.path
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+
+
+def moment(row: Json) -> float:
+    return datetime.fromisoformat(row["timestamp"]).timestamp()
+
+
+def epoch(value: object) -> float | None:
+    """A reset time as a record gives it, if it is one."""
+    return float(value) if isinstance(value, (int, float)) and 0 < value < 1e10 else None
+
+
+def percent(value: Any) -> float:
+    if not math.isfinite(value):
+        raise ValueError("not a percentage")
+    return float(value)
+
+
+def failure_from_text(text: str, at: float, session: Session) -> Failure:
+    """What the words of a host's own error record say."""
+    reading = read_message(text, at, _zone_of(session))
+    source = "time from the host's message"
+    return Failure(reading.kind, one_line(text, 300), reading.reset_at, source, reading.slack)
+
+
+def _zone_of(session: Session) -> tzinfo:
+    """Hosts print their own local time, unnamed."""
+    try:
+        return zone((session.launch or {})["env"]["TZ"].lstrip(":"))
+    except (KeyError, UserError):
+        import tzlocal
+
+        return tzlocal.get_localzone()
