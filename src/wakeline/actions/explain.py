@@ -78,8 +78,9 @@ def _look(session: Session) -> Session:
             session = session._replace(in_turn=isinstance(event, TurnStarted))
         if isinstance(event, TurnEnded):
             session = session._replace(last_result=event.in_words())
-    state = ("busy" if session.in_turn else "idle") if presence.state == "open" else presence.state
-    return session._replace(presence=state, detail=presence.detail)
+    if presence.state == "open":
+        return session._replace(presence="busy" if session.in_turn else "idle", detail="")
+    return session._replace(presence=presence.state, detail=presence.detail)
 
 
 def _outlook(context: Context, session: Session, owed: bool) -> list[str]:

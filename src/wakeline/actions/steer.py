@@ -95,7 +95,9 @@ def confirm_cancelled(named: Sequence[Wake]) -> Result:
     done = [wake for wake in after if wake.state == "cancelled"]
     late = [wake for wake in after if wake.state != "cancelled"]
     lines = [
-        " ".join(["Cancelled", w.kind, w.id, *one_line(w.label).split(), f"({projects[w.session]})."])
+        " ".join(
+            ["Cancelled", w.kind, w.id, *one_line(w.label).split(), f"({projects[w.session]})."]
+        )
         for w in done
     ]
     lines += [f"Too late for {w.kind} {w.id}: the session already has it." for w in late]

@@ -42,7 +42,7 @@ if_closed_option = click.option(
 )
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType[float]):
     """Seconds, written like `90s` or `1h30m`."""
 
     name = "duration"

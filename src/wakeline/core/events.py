@@ -60,7 +60,9 @@ class TurnEnded(NamedTuple):
     failure: Failure | None = None
 
     def in_words(self) -> str:
-        return f"the turn failed: {self.failure.message}" if self.failure else _ENDINGS[self.outcome]
+        return (
+            f"the turn failed: {self.failure.message}" if self.failure else _ENDINGS[self.outcome]
+        )
 
 
 class HostContinues(NamedTuple):

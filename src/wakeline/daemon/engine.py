@@ -137,7 +137,9 @@ class Engine:
         session = watching.take_in(self._context, SESSIONS.get(self._db, session.key), look.seen)
         if not look.seen.more:
             starting = look.presence.state == "gone" and look.output and look.output.result is None
-            watching.place(self._context, session, Presence("closed") if starting else look.presence)
+            watching.place(
+                self._context, session, Presence("closed") if starting else look.presence
+            )
 
     def _act(self, look: Look) -> None:
         if not (session := SESSIONS.first(self._db, "key = ?", look.session.key)):
@@ -153,7 +155,9 @@ class Engine:
         SESSIONS.update(self._db, session, look_at=None)
         verdicts = self._courier.dispatch(self._facts(session), presence)
         nudged = SESSIONS.get(self._db, session.key).look_at is not None
-        SESSIONS.update(self._db, session, look_at=0 if nudged else self._next_look(session, verdicts))
+        SESSIONS.update(
+            self._db, session, look_at=0 if nudged else self._next_look(session, verdicts)
+        )
 
     def _facts(self, session: Session) -> Facts:
         return FactFinder(self._db, self._context.settings, self._context.now).about(session)

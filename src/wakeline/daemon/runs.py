@@ -29,7 +29,9 @@ def read(shift: Shift, session: Session, run: Run) -> Output:
     found: list[Event] = []
     for line in lines:
         try:
-            found += shift.world.actor(session.host).read_output(json.loads(line), shift.context.now)
+            found += shift.world.actor(session.host).read_output(
+                json.loads(line), shift.context.now
+            )
         except MISSHAPEN:
             continue  # a wrapper's own output, or a row of a newer host
     more = bool(lines) and bool(shift.world.run_output(run.name, position)[0])

@@ -44,7 +44,9 @@ def place(context: Context, session: Session, presence: Presence) -> Session:
         state, detail = "busy", "ending" if presence.state == "idle" else ""
     if (state, detail) == (session.presence, session.detail):
         return session
-    return SESSIONS.update(context.db, session, presence=state, detail=detail, stirred_at=context.now)
+    return SESSIONS.update(
+        context.db, session, presence=state, detail=detail, stirred_at=context.now
+    )
 
 
 def apply(context: Context, session: Session, event: Event) -> Session:

@@ -32,10 +32,12 @@ def main(arguments: list[str]) -> int:
 def _answer(hook: Any, request: dict[str, Any]) -> dict[str, Any]:
     params = request.get("params") or {}
     if request["method"] == "initialize":
-        capabilities = {"tools": {}, "experimental": {"codex/sandbox-state": {}}}
+        capabilities: Any = {"tools": {}, "experimental": {"codex/sandbox-state": {}}}
         info = {"name": "wakeline", "version": __version__}
         version = params["protocolVersion"]
-        return {"result": {"protocolVersion": version, "capabilities": capabilities, "serverInfo": info}}
+        return {
+            "result": {"protocolVersion": version, "capabilities": capabilities, "serverInfo": info}
+        }
     if request["method"] == "tools/list":
         return {"result": {"tools": []}}
     if request["method"] == "tools/call" and params["name"] == "hook":

@@ -9,7 +9,9 @@ _OWED = "key IN (SELECT session FROM wake WHERE state IN ('waiting', 'sending'))
 
 
 def find(db: Database, host: str, home: str, session_id: str) -> Session | None:
-    return SESSIONS.first(db, "id = ? AND id != '' AND host = ? AND home = ?", session_id, host, home)
+    return SESSIONS.first(
+        db, "id = ? AND id != '' AND host = ? AND home = ?", session_id, host, home
+    )
 
 
 def ensure(db: Database, session: Session) -> Session:

@@ -1,4 +1,4 @@
-"""Telling the daemon to look at the store, and starting one if none runs. A ring carries nothing."""
+"""Telling the daemon to look at the store, and starting one if none runs. A ring has no data."""
 
 from __future__ import annotations
 
@@ -21,8 +21,7 @@ def address() -> str:
         import binascii
 
         return f"wakeline-{binascii.crc32(os.fsencode(paths.state_dir().lower())):08x}"
-    else:
-        return paths.state("doorbell")
+    return paths.state("doorbell")
 
 
 def ring(start: bool = True) -> None:

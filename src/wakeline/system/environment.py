@@ -1,4 +1,4 @@
-"""Which environment variables may be stored. A variable is left out unless it is known to be safe."""
+"""Which environment variables may be stored. One is left out unless it is known to be safe."""
 
 from __future__ import annotations
 

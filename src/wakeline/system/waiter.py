@@ -85,5 +85,7 @@ else:
                 return False
             seconds, fraction = divmod(min(max(deadline, 1), time.time() + 86400), 1)
             when = (ctypes.c_long * 4)(0, 0, int(seconds), int(fraction * 1e9))
-            failed = self._libc.timerfd_settime(self._timer, _ABSOLUTE_AND_CANCEL_ON_SET, when, None)
+            failed = self._libc.timerfd_settime(
+                self._timer, _ABSOLUTE_AND_CANCEL_ON_SET, when, None
+            )
             return not failed

@@ -24,7 +24,9 @@ class Limit(Trigger):
                 _continues.cancel(context, session, at, "you interrupted the session")
             case Progress(at):
                 _continues.cancel(context, session, at, "the session went on without it")
-                for hold in holds.HOLDS.select(context.db, holds.ACCOUNT, *holds.account_of(session)):
+                for hold in holds.HOLDS.select(
+                    context.db, holds.ACCOUNT, *holds.account_of(session)
+                ):
                     if hold.model in ("", session.model) and hold.seen_at < at:
                         lift(context, hold, "a turn on the account succeeded", at)
             case Quota():

@@ -31,9 +31,10 @@ class QuotaReading(Chore):
 
         def store(quota: Quota | Exception | None) -> None:
             # The user may have signed in to another account, whose quota says nothing of this one.
-            if isinstance(quota, Quota) and quota.provider == hold.provider:
-                if quota.account == hold.account or not (quota.account and hold.account):
-                    limit.on_quota(self.context, account, quota)
+            if not isinstance(quota, Quota) or quota.provider != hold.provider:
+                return
+            if quota.account == hold.account or not (quota.account and hold.account):
+                limit.on_quota(self.context, account, quota)
 
         self.shift.plan(f"quota {account}", lambda: observer.quota(session, program), store)
 

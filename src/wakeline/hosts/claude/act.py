@@ -25,7 +25,9 @@ def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]
     box.touch("bell")
 
 
-def recall(session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]) -> Fate:
+def recall(
+    session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]
+) -> Fate:
     if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
         return "returned"
     if presence.state in ("closed", "gone") or presence.headless:

@@ -96,7 +96,10 @@ def without(flags: Sequence[str], *more: str, pinned: bool = True) -> list[str]:
 
 def _declined(env: Mapping[str, str]) -> bool:
     """Whether the user told Claude Code not to use the API key that is in its environment."""
-    if not (key := env.get("ANTHROPIC_API_KEY")) or os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli":
+    if (
+        not (key := env.get("ANTHROPIC_API_KEY"))
+        or os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli"
+    ):
         return False
     folder = env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     config = files.read_json(os.path.join(folder, ".claude.json")) or {}

@@ -39,7 +39,9 @@ def observe(session: Session, skip: bool) -> Observation:
     if not (path := _transcript(session)):
         return Observation([], reader.fields)
     seen = records.follow(reader, path, skip)
-    reading = quota(session, ()) if seen.events and seen.fields["provider"] == SUBSCRIPTION else None
+    reading = (
+        quota(session, ()) if seen.events and seen.fields["provider"] == SUBSCRIPTION else None
+    )
     return seen._replace(events=[reading, *seen.events]) if reading else seen
 
 
@@ -99,8 +101,7 @@ def running(home: str) -> Iterator[Json]:
 def _same_process(entry: Json, born: str) -> bool:
     if sys.platform == "linux":
         return "procStart" not in entry or born.startswith(f"{entry['procStart']}@")
-    else:
-        return bool(float(born) <= entry.get("startedAt", 0) / 1000 + 5)
+    return bool(float(born) <= entry.get("startedAt", 0) / 1000 + 5)
 
 
 def _is_headless(entry: Json) -> bool:

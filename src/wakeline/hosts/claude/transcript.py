@@ -99,7 +99,9 @@ class Transcript(records.Reader):
             for block in _blocks(message["content"]):
                 if block["type"] == "tool_use":
                     given = json.dumps(block.get("input"), ensure_ascii=False)[:400]
-                    yield events.ToolStarted(at, str(block["id"]), one_line(f"{block['name']} {given}"))
+                    yield events.ToolStarted(
+                        at, str(block["id"]), one_line(f"{block['name']} {given}")
+                    )
             if message.get("stop_reason") in _LAST_STOPS:
                 yield events.TurnEnded(at, "ok")
 
@@ -114,7 +116,9 @@ class Transcript(records.Reader):
                 yield events.HostContinues(at, armed=False, by_user=by_user)
 
     def _failure(self, row: Json, at: float) -> Failure:
-        said = records.failure_from_text(_text(_blocks(row["message"]["content"])), at, self.session)
+        said = records.failure_from_text(
+            _text(_blocks(row["message"]["content"])), at, self.session
+        )
         error = row.get("error")
         if row.get("apiError") == "usage_limit_reached":
             return _limit(row, said)

@@ -55,7 +55,9 @@ def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]
         raise Refused("waiting", f"Codex did not take it: {error}") from error
 
 
-def recall(session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]) -> Fate:
+def recall(
+    session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]
+) -> Fate:
     if delivery.route == "tool":
         if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
             return "returned"
