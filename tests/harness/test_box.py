@@ -43,3 +43,10 @@ def test_a_box_ends_its_own_processes_and_no_others(box):
     assert orphan not in other.processes()
     assert not other.root.exists()
     assert bystander.poll() is None
+
+
+@pytest.mark.posix
+def test_a_process_that_has_ended_but_was_not_collected_does_not_count(box):
+    parent = box.spawn("sh", "-c", "touch ended & exec sleep 600")
+    box.wait((box.project / "ended").exists)
+    box.wait(lambda: [process.pid for process in box.processes()] == [parent.pid])

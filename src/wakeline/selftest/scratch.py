@@ -11,7 +11,7 @@ from typing import Self
 
 import psutil
 
-from wakeline.system import paths
+from wakeline.system import paths, processes
 
 _WINDOWS_NEEDS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT")
 
@@ -87,7 +87,8 @@ class Scratch:
                 process = psutil.Process(pid)
                 if pid != os.getpid() and process.environ().get("HOME") == str(self.home):
                     found |= {process, *process.children(recursive=True)}
-        return sorted(found, key=lambda process: process.pid)
+        # One that has ended is still listed until its parent collects it.
+        return sorted((p for p in found if processes.birth(p.pid)), key=lambda p: p.pid)
 
     def end_processes(self) -> None:
         for _ in range(100):  # one may start another just before it is ended
