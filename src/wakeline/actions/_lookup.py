@@ -12,7 +12,7 @@ from wakeline.store import database, sessions, settings
 from wakeline.store.database import Database
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
-from wakeline.system import doorbell, homes, processes
+from wakeline.system import doorbell, homes, paths, processes
 from wakeline.triggers.base import Context
 
 
@@ -41,6 +41,11 @@ def sandboxed(env: Mapping[str, str] = os.environ) -> bool:
     return any(hosts.load(host, "hook").sandboxed(env) for host in hosts.NAMES)
 
 
+def shut_out() -> bool:
+    """Whether this is a sandboxed shell that cannot write the store."""
+    return sandboxed() and not os.access(paths.state_dir(), os.W_OK)
+
+
 def ring() -> None:
     doorbell.ring(start=not sandboxed())
 
@@ -54,13 +59,12 @@ def reading() -> Iterator[Context]:
 @contextmanager
 def changing() -> Iterator[Context]:
     """One transaction, after which the daemon is rung."""
-    if sandboxed():
-        # A sandbox that happens to cover the state folder must not reach other sessions by it.
+    if shut_out():
         hint = "Ask the user to run it in their own terminal."
         raise UserError("sandboxed", "An agent's sandboxed shell cannot do this.", hint)
     with database.opened() as db, database.transaction(db):
         yield triggers.context(db, settings.load(hosts.NAMES))
-    doorbell.ring()
+    ring()
 
 
 def host_homes() -> list[tuple[str, str]]:

@@ -35,7 +35,7 @@ def change(key: str, text: str | None) -> Result:
     """Set a setting from the way a person types it, or with None go back to its default."""
     import tomlkit
 
-    if _lookup.sandboxed():
+    if _lookup.shut_out():
         raise UserError("sandboxed", "An agent's sandboxed shell cannot change the settings.")
     path = os.path.realpath(paths.settings_file())
     value = None if text is None else _typed(key, text)

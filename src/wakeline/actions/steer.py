@@ -12,7 +12,6 @@ from wakeline.core.times import format_local, rfc3339
 from wakeline.store import database, holds, sessions, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import IS_OPEN, WAKES
-from wakeline.system import doorbell
 from wakeline.triggers import limit
 from wakeline.triggers.base import Context
 
@@ -114,7 +113,7 @@ def switch(enabled: bool) -> Result:
     except UserError as error:
         if error.code != "damaged_store" or not enabled:
             raise
-        doorbell.ring()
+        _lookup.ring()
         return Result({"enabled": True}, "The store is damaged; the daemon is setting it aside.")
     text = "Enabled." if enabled else "Disabled. Wakes are kept, and go after: wakeline enable"
     return Result({"enabled": enabled}, text)

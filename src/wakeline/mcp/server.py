@@ -8,7 +8,8 @@ from __future__ import annotations
 import json
 import sys
 
-from wakeline import __version__, hosts
+from wakeline import __version__
+from wakeline.mcp.hook_tool import HookTool
 from wakeline.system import paths
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ def main(arguments: list[str]) -> int:
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
     if "--state-dir" in options:
         paths.use_state_dir(options["--state-dir"])
-    hook = hosts.load(options["--host"], "hook")
+    hook = HookTool(options["--host"])
     for line in sys.stdin.buffer:
         request = json.loads(line)
         if "id" in request:
@@ -29,10 +30,10 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _answer(hook: Any, request: dict[str, Any]) -> dict[str, Any]:
+def _answer(hook: HookTool, request: dict[str, Any]) -> dict[str, Any]:
     params = request.get("params") or {}
     if request["method"] == "initialize":
-        capabilities: Any = {"tools": {}, "experimental": {"codex/sandbox-state": {}}}
+        capabilities: Any = {"tools": {}, "experimental": hook.capabilities}
         info = {"name": "wakeline", "version": __version__}
         version = params["protocolVersion"]
         return {
@@ -41,6 +42,6 @@ def _answer(hook: Any, request: dict[str, Any]) -> dict[str, Any]:
     if request["method"] == "tools/list":
         return {"result": {"tools": []}}
     if request["method"] == "tools/call" and params["name"] == "hook":
-        text = hook.on_tool(params.get("arguments") or {}, params.get("_meta") or {})
+        text = hook.answer(params.get("arguments") or {}, params.get("_meta") or {})
         return {"result": {"content": [{"type": "text", "text": text}]}}
     return {"error": {"code": -32601, "message": "Method not found"}}
