@@ -53,7 +53,10 @@ class Piece(NamedTuple):
 
 
 class Check(NamedTuple):
-    """One finding of `doctor`. Anything but `ok` carries its fix."""
+    """One finding of `doctor`. Anything but `ok` carries its fix.
+
+    In a fix, `{setup}` stands for the command that sets this very target up.
+    """
 
     name: str
     status: Literal["ok", "warn", "fail"]

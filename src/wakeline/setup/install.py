@@ -7,7 +7,7 @@ from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.installing import Piece, Target
-from wakeline.setup import changes, service, targets
+from wakeline.setup import changes, service, state, targets
 from wakeline.setup.changes import Change
 from wakeline.setup.targets import Choice
 from wakeline.system import doorbell, environment, homes, services
@@ -43,6 +43,7 @@ def setup(
             notes += targets.installer(target.host).activate(target)
         for target in chosen:
             _remember(target)
+    state.release()
     if with_service:
         try:
             notes.append(service.install(bool(linger)).text)

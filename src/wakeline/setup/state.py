@@ -1,0 +1,71 @@
+"""What installing and uninstalling do to the state folder."""
+
+import os
+import shutil
+from pathlib import Path
+
+from wakeline.core.errors import UserError
+from wakeline.core.model import Session, Wake
+from wakeline.setup import changes
+from wakeline.store import database, sessions, wakes
+from wakeline.system import keepers, locks, paths
+
+_HELD = "held_by_uninstall"
+# The state folder can be any that the user chose, so only these are ever deleted from it.
+_OURS = (
+    *("wakeline.db*", "daemon.*", "doorbell", "config.toml", "config.last-good.toml"),
+    *("homes.json", "lingering", "task.xml", "keepers", "inbox", "outbox"),
+)
+
+
+def pending() -> list[tuple[Wake, Session]]:
+    with database.opened(read_only=True) as db:
+        owed = wakes.WAKES.select(db, "ended_at IS NULL ORDER BY due_at")
+        return [(wake, sessions.SESSIONS.get(db, wake.session)) for wake in owed]
+
+
+def keeper_names() -> list[str]:
+    return sorted(folder.name for folder in Path(paths.state("keepers")).glob("*"))
+
+
+def running_keepers() -> list[str]:
+    return [name for name in keeper_names() if locks.is_held(keepers.path(name, "lock"))]
+
+
+def hold() -> None:
+    """Sessions that are still open keep their hooks, and would start a daemon that sends."""
+    _set_held(True)
+
+
+def release() -> None:
+    """Undo `hold`, but not the user's own `disable`."""
+    _set_held(False)
+
+
+def _set_held(held: bool) -> None:
+    if not os.path.exists(paths.store_file()):
+        return
+    try:
+        with database.opened() as db, database.transaction(db):
+            if database.get_meta(db, "enabled", True) if held else database.get_meta(db, _HELD):
+                database.set_meta(db, "enabled", not held)
+                database.set_meta(db, _HELD, held)
+                sessions.nudge_owed(db)
+    except UserError:
+        pass  # a store that cannot be used sends nothing either
+
+
+def purge() -> list[str]:
+    """End the keepers and delete the state. Returns the names of what was not wakeline's."""
+    for name in running_keepers():
+        keepers.stop(name)
+        if lock := locks.acquire(keepers.path(name, "lock"), 10):  # it writes a result first
+            os.close(lock)
+    folder = Path(paths.state_dir())
+    for path in [path for pattern in _OURS for path in folder.glob(pattern)]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    changes.remove_if_empty([folder])
+    return sorted(path.name for path in folder.glob("*"))

@@ -1,0 +1,119 @@
+"""`uninstall`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wakeline.core.errors import UserError
+from wakeline.core.result import Result
+from wakeline.core.text import one_line
+from wakeline.hosts.installing import Target
+from wakeline.setup import changes, install, origin, service, state, targets
+from wakeline.setup.changes import Change
+from wakeline.setup.targets import Choice
+from wakeline.system import homes, paths
+
+_MOST_SHOWN = 20
+
+
+def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge: bool) -> Result:
+    chosen = targets.find(choice)
+    planned, notes = changes.plan(install.pieces_of(chosen), remove=True)
+    staying = [targets.title(target) for target in _staying(chosen)]
+    if purge and staying:
+        cause = f"The state is still used by {' and '.join(staying)}."
+        raise UserError("still_in_use", cause, "Uninstall there too, or leave out --purge.")
+    last = purge or not (staying or choice.project)
+    shown = planned + (service.plan_removal() if last else [])
+    notes += [
+        f"The plugin stays in {targets.title(target)}. Remove it with that agent's plugin command."
+        for target in chosen
+        if targets.has_plugin(target)
+    ]
+    pending = _pending(None if last else chosen)
+    terms = _consequences(pending, last=last, purge=purge)
+    data = {**install.report(shown, dry_run), "pending": pending, "notes": notes, "purged": False}
+    if dry_run:
+        return Result(data, "\n".join([install.diff(shown), *terms, *notes]))
+    if shown or terms:
+        install.require(confirm, "\n".join([*install.summary(shown), *terms]), "Uninstall?")
+
+    with changes.all_or_nothing(change.path for change in planned):
+        changes.apply(planned)
+        if last:
+            service.remove()
+    changes.remove_if_empty(_folders_of(planned, chosen))
+    if not choice.project:
+        for home in homes.known():
+            if last or (home.host, Path(home.path)) in [(t.host, t.home) for t in chosen]:
+                homes.forget(home.host, home.path)
+    if last:
+        state.hold()
+        service.stop_daemon()
+        notes += _last_words(purge)
+    first = "Uninstalled. Restart the sessions that are open." if shown else "Nothing was set up."
+    return Result(data | {"notes": notes, "purged": purge}, "\n".join([first, *notes]))
+
+
+def _staying(chosen: Sequence[Target]) -> list[Target]:
+    """The homes that will go on using wakeline."""
+    going = [(target.host, target.home) for target in chosen if not target.project]
+    return [
+        target
+        for target in targets.find(Choice())
+        if targets.has_plugin(target)
+        or ((target.host, target.home) not in going and targets.is_set_up(target))
+    ]
+
+
+def _pending(chosen: Sequence[Target] | None) -> list[dict[str, str]]:
+    try:
+        owed = state.pending()
+    except UserError:
+        return []  # a damaged store must not stand in the way of leaving
+    return [
+        {"id": w.id, "kind": w.kind, "label": w.label, "host": s.host, "session_id": s.id}
+        for w, s in owed
+        if chosen is None
+        or any(
+            (s.host, Path(s.home)) == (t.host, t.home)
+            and (not t.project or Path(s.cwd).is_relative_to(t.project))
+            for t in chosen
+        )
+    ]
+
+
+def _consequences(pending: list[dict[str, str]], *, last: bool, purge: bool) -> list[str]:
+    lines = []
+    if pending:
+        lines.append("Still pending:")
+        for wake in pending[:_MOST_SHOWN]:
+            lines.append(
+                "  " + one_line("{id} {kind} {label} for {host} {session_id}".format(**wake))
+            )
+        if len(pending) > _MOST_SHOWN:
+            lines.append(f"  and {len(pending) - _MOST_SHOWN} more")
+        if not purge:
+            held = "They are held until you run setup again."
+            lines.append(held if last else "They stay owed until you run: wakeline cancel")
+    if last and (running := state.running_keepers()):
+        fate = "are ended" if purge else "go on"
+        lines.append(f"Jobs and resumed sessions that are running ({len(running)}) {fate}.")
+    if purge and Path(paths.state_dir()).exists():
+        lines.append(f"Wakes, logs, history and settings in {paths.state_dir()} are deleted.")
+    return lines
+
+
+def _folders_of(planned: Sequence[Change], chosen: Sequence[Target]) -> set[Path]:
+    """The folders inside a home or project that a removed file may have left empty."""
+    roots = [target.project or target.home for target in chosen]
+    parents = {folder for change in planned for folder in change.path.parents}
+    return {folder for folder in parents if any(root in folder.parents for root in roots)}
+
+
+def _last_words(purge: bool) -> list[str]:
+    lines = []
+    if purge and (foreign := state.purge()):
+        lines.append(f"Kept in {paths.state_dir()}, as not wakeline's: {', '.join(foreign)}")
+    elif Path(paths.state_dir()).exists():
+        lines.append(f"History and settings stay in {paths.state_dir()}; --purge deletes them.")
+    return [*lines, f"To remove the program itself: {origin.removal_line(origin.find())}"]
