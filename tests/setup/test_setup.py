@@ -185,6 +185,7 @@ def test_the_hook_line_passes_the_exit_code_on_and_is_silent_without_the_program
 
 def test_bash_completes_verbs_and_options(box):
     script = """eval "$(wakeline completion bash)"
-        COMP_WORDS=(wakeline "$@") COMP_CWORD=$#; _wakeline_completion wakeline; echo ${COMPREPLY[*]}"""
+        COMP_WORDS=(wakeline "$@") COMP_CWORD=$#
+        _wakeline_completion wakeline; echo ${COMPREPLY[*]}"""
     assert box.run("bash", "-c", script, "-", "trust").stdout == "trust-hooks\n"
     assert box.run("bash", "-c", script, "-", "setup", "--host", "cl").stdout == "claude\n"

@@ -2,16 +2,16 @@
 // quota reading, the `rateLimits` list as JSON, to <Claude Code's home>/wakeline-quota.json.
 export function register(on) {
   // The menu holds back every wake. Claude Code opens it by submitting the command in the
-  // user's name, so only the input box shows whether a person asked for it.
+  // user's name, and only a person's Enter also clears the input box.
   let typed = false
 
   on('prompt.change', async ($, e, next) => {
-    if (e.text) typed = e.text.trimStart().startsWith('/')
+    if (e.origin?.kind === 'clear') typed = true
     return next(e)
   })
 
   on('turn.complete', async ($, e, next) => {
-    if (e.reason === 'error') typed = false
+    typed = false
     return next(e)
   })
 

@@ -14,6 +14,7 @@ from wakeline.hosts.installing import Target
 from wakeline.system import user_files
 
 _STATE = ("hooks", "state")
+_BOM = "\ufeff"
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def ours(hooks: list[dict[str, Any]], target: Target) -> list[dict[str, Any]]:
 def grant(target: Target) -> tuple[list[dict[str, Any]], list[str]]:
     """Trust and enable wakeline's hooks. Returns them, and Codex's complaints."""
     config = target.home / "config.toml"
-    before = user_files.read(config)
+    before = config.read_bytes().decode(errors="replace") if config.exists() else ""
     with server(target) as connection:
         hooks, complaints = listed(connection, target)
         mine = ours(hooks, target)
@@ -71,19 +72,19 @@ def grant(target: Target) -> tuple[list[dict[str, Any]], list[str]]:
             return mine, complaints
         write = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": grants}
         connection.call("config/value/write", write)
-    _restore_layout(config, before or "", list(grants))
+    _restore_layout(config, before, list(grants))
     return mine, complaints
 
 
 def _restore_layout(config: Path, before: str, keys: list[str]) -> None:
     """Codex's writer drops CRLF and a BOM. Put what it stored into the text as it was."""
     stored = user_files.read(config)
-    text = before
+    text = before.removeprefix(_BOM)
     for key in keys:
         place = (*_STATE, key)
         text = toml_edit.append(toml_edit.delete(text, place), place, toml_edit.get(stored, place))
     if toml_edit.load(text) == toml_edit.load(stored):  # else somebody wrote in between
-        user_files.write(config, text)
+        user_files.write_bytes(config, (_BOM * before.startswith(_BOM) + text).encode())
 
 
 def revoke(text: str, source: Path, events: object) -> str:
