@@ -49,7 +49,7 @@ def now(given: str) -> Result:
         if not ready:
             raise _nothing_to("send", named)
         for wake in ready:
-            _hurry(context, WAKES.get(context.db, wake.id))
+            hurry(context, WAKES.get(context.db, wake.id))
         enabled = database.get_meta(context.db, "enabled", True)
     ids = [wake.id for wake in ready]
     note = "" if enabled else " wakeline is disabled, so first run: wakeline enable"
@@ -119,7 +119,7 @@ def switch(enabled: bool) -> Result:
     return Result({"enabled": enabled}, text)
 
 
-def _hurry(context: Context, wake: Wake) -> None:
+def hurry(context: Context, wake: Wake) -> None:
     db = context.db
     session = SESSIONS.update(db, SESSIONS.get(db, wake.session), refusals=0, retries=0)
     for hold in holds.on(db, holds.account_of(session)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wakeline.core.decision import Facts, Verdict, hold_on
 from wakeline.core.events import Received
-from wakeline.core.model import CONTINUES, Delivery, Session, Wake
+from wakeline.core.model import Delivery, Session
 from wakeline.core.text import one_line
 from wakeline.daemon import receipts, runs, watching
 from wakeline.daemon.chores import Chore
@@ -180,17 +180,18 @@ class Engine:
             times.append(_on_grid(now, min(_pace(quiet), 2)))
         elif self._courier.is_in_line(session):
             times.append(_on_grid(now, STARTING_SECONDS))
-        elif quiet < watching.SETTLE or (is_open and _needs_watching(session, owed, verdicts)):
+        elif quiet < watching.SETTLE or (is_open and _needs_watching(session, verdicts)):
             times.append(_on_grid(now, _pace(quiet)))
         return min(times, default=None)
 
 
-def _needs_watching(session: Session, owed: list[Wake], verdicts: list[Verdict]) -> bool:
+def _needs_watching(session: Session, verdicts: list[Verdict]) -> bool:
     """Whether an open session may change in a way that fires no hook, and that matters."""
     if session.in_turn or session.presence == "busy":
         return True
-    stuck = any(verdict.action == "send" or verdict.rule == "dialog" for verdict in verdicts)
-    return stuck or any(wake.kind in CONTINUES for wake in owed)
+    if session.host_continues and verdicts:  # Esc on the host's own countdown
+        return True
+    return any(v.action == "send" or v.rule in ("dialog", "open") for v in verdicts)
 
 
 def _pace(quiet: float) -> float:

@@ -10,6 +10,7 @@ from wakeline.triggers import _continues
 from wakeline.triggers.base import Context, Trigger
 
 GUESSED = "no reset time is known, so this is a guess"
+ROOM = "the quota reading shows room"
 FROM_QUOTA = "time from the quota reading"
 
 
@@ -53,7 +54,7 @@ def on_quota(context: Context, account: holds.Account, quota: Quota) -> None:
             continue
         # A guessed wait stays a wait: a reading that saw no limit to begin with cannot end it.
         if quota.allowed and not resets and hold.source != GUESSED:
-            lift(context, hold, "the quota reading shows room", quota.at)
+            lift(context, hold, ROOM, quota.at)
         elif resets and quota.allowed is False and hold.source != EXACT:
             until = max(resets) + context.settings.margin
             holds.put(context.db, hold._replace(until=until, source=FROM_QUOTA))
@@ -73,8 +74,10 @@ def _limited(context: Context, stopped: Session, at: float, failure: Failure) ->
     hold = _hold(context, stopped, at, failure, session.refusals)
     if context.now - at > STALE_AFTER:
         return
-    known = holds.on(context.db, holds.account_of(stopped))
-    if all(other.seen_at <= at for other in known if other.model == hold.model):
+    known = [h for h in holds.on(context.db, holds.account_of(stopped)) if h.model == hold.model]
+    if session.refusals and any(other.source == ROOM for other in known):
+        hold = hold._replace(read_at=hold.until or 0)  # the reading was wrong, so ask for no more
+    if all(other.seen_at <= at for other in known):
         holds.put(context.db, hold)
     if hold.until is not None:
         until = format_local(hold.until, context.now)

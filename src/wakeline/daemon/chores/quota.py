@@ -1,5 +1,7 @@
 """Asking a host for the quota of a limited account, which may time the limit or lift it."""
 
+import math
+
 from wakeline.core.events import EXACT, Quota
 from wakeline.core.model import Hold
 from wakeline.daemon.chores import Chore
@@ -15,11 +17,15 @@ class QuotaReading(Chore):
     def tick(self) -> None:
         now, times = self.context.now, []
         for hold in holds.in_force(self.db, now):
-            last = hold.read_at or (hold.seen_at if hold.source == EXACT else 0)
-            if hold.model or now < last + EVERY:
-                times += [] if hold.model else [last + EVERY]
+            due = (hold.read_at or (hold.seen_at if hold.source == EXACT else 0)) + EVERY
+            # Near the reset a reading gains nothing, and could cut the margin short.
+            if hold.model or (hold.until or math.inf) < max(due, now) + 60:
+                continue
+            if due > now:
+                times.append(due)
             else:
                 self._read(hold)
+                times.append(now + EVERY)
         self.next_at = min(times, default=None)
 
     def _read(self, hold: Hold) -> None:

@@ -1,0 +1,1 @@
+"""The real daemon, store and triggers, against a scripted host and clock."""

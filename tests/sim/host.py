@@ -1,0 +1,194 @@
+"""A scripted host: sessions, their records, one account, and headless runs."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wakeline.core import events
+from wakeline.core.events import EXACT, Failure, TurnEnded
+from wakeline.core.wording import tokens_in
+from wakeline.hosts.protocols import Command, Observation, Presence, Refused, Route
+
+HOST, HOME = "codex", "/simulated"
+HANG = "hang"  # in a script: the model never answers
+
+
+class Input(NamedTuple):
+    """A message of wakeline's that reached the model."""
+
+    at: float
+    session: str
+    text: str
+    refused: bool
+
+
+@dataclass
+class Agent:
+    id: str
+    route: str = "direct"  # or "mail": a hook fetches the message, and the host queues it
+    open: bool = True
+    dialog: bool = False
+    gone: bool = False
+    deaf: bool = False  # takes a message and drops it
+    record: list = field(default_factory=list)
+    script: list = field(default_factory=list)  # a Failure or HANG for each coming turn
+    answer_at: float | None = None  # set while a turn runs
+    ending: Failure | None = None
+    mailbox: str | None = None
+    taken: str = ""
+    queued: list = field(default_factory=list)
+    run: str | None = None
+
+
+class ScriptedHost:
+    ROUTES = {"direct": Route("direct", 20), "mail": Route("mail", 5)}  # noqa: RUF012
+    COMPACTS_ON_RESUME = True
+
+    def __init__(self, clock, hook):
+        self._clock, self._hook = clock, hook
+        self.agents = {}
+        self.inputs = []
+        self.handed = []  # (time, session, text) of each hand-over by the daemon
+        self.runs = {}  # name -> its result, or None while it goes on
+        self.turn_seconds = 2
+        self.limited_until = 0
+        self.tells_reset = True
+        self.refusals = []  # the times of requests refused for the limit
+        self.refuse_next = []  # for each coming hand-over, the state that `Refused` asks for
+        self.forks = []  # sessions that were resumed while something else had them
+
+    # What people and time do.
+
+    def prompt(self, agent, text="typed"):
+        now = self._clock()
+        if agent.answer_at is None:
+            agent.record.append(events.TurnStarted(now))
+        limited = now < self.limited_until
+        for token in tokens_in(text):
+            agent.record.append(events.Received(now, token))
+            self.inputs.append(Input(now, agent.id, text, limited))
+        agent.ending = agent.script.pop(0) if agent.script and not limited else None
+        agent.answer_at = float("inf") if agent.ending == HANG else now + self.turn_seconds
+        if limited:
+            self.refusals.append(now)
+            reset_at = self.limited_until if self.tells_reset else None
+            self._end(agent, "failed", Failure("limit", "Limit.", reset_at, EXACT))
+        self._hook(agent)
+
+    def escape(self, agent):
+        if agent.answer_at is not None:
+            agent.queued.clear()
+            self._end(agent, "interrupted")
+
+    def kill(self, agent):
+        """SIGKILL whatever has the session: no row and no hook."""
+        if agent.run:
+            self.runs[agent.run] = {"signal": 9}
+        agent.open, agent.dialog, agent.answer_at, agent.run = False, False, None, None
+        agent.queued.clear()
+
+    def reopen(self, agent):
+        agent.open = True
+        self._hook(agent)
+
+    def next_at(self):
+        return min((a.answer_at for a in self.agents.values() if a.answer_at), default=float("inf"))
+
+    def go_on(self):
+        now = self._clock()
+        for agent in self.agents.values():
+            if agent.open and agent.mailbox:
+                agent.taken, agent.mailbox = agent.mailbox, None
+                agent.queued += [] if agent.deaf else [agent.taken]
+            if agent.answer_at is not None and agent.answer_at <= now:
+                if not agent.ending:
+                    asked = next(e.at for e in reversed(agent.record) if not _is_progress(e))
+                    agent.record.append(events.Progress(asked))
+                self._end(agent, "failed" if agent.ending else "ok", agent.ending)
+            if agent.queued and agent.answer_at is None and not agent.dialog:
+                self.prompt(agent, agent.queued.pop(0))
+
+    def _end(self, agent, outcome, failure=None):
+        agent.record.append(TurnEnded(self._clock(), outcome, failure))
+        agent.answer_at = None
+        if agent.run:
+            self.runs[agent.run], agent.run = {"exit_code": int(outcome != "ok")}, None
+            self._hook(agent)
+        elif outcome == "ok":  # as in the real hosts, a failure or Esc fires no hook
+            self._hook(agent)
+
+    # Observe.
+
+    def presence(self, session, closely):
+        agent = self.agents[session.id]
+        if agent.gone:
+            return Presence("gone", detail="the session was deleted")
+        if not agent.open:
+            return Presence("busy", headless=True) if agent.run else Presence("closed")
+        if agent.dialog:
+            return Presence("waiting", detail="a dialog is open")
+        return Presence("idle" if agent.answer_at is None or agent.run else "busy")
+
+    def observe(self, session, skip):
+        record = self.agents[session.id].record
+        fields = {"cursor": {"read": len(record)}, "provider": "simulated", "model": "one"}
+        return Observation(record[(session.cursor or {}).get("read", 0) :], fields)
+
+    def quota(self, session, program):
+        now = self._clock()
+        return events.Quota(now, "simulated", "", (), allowed=now >= self.limited_until)
+
+    def watched(self, home):
+        return None
+
+    # Act.
+
+    def route(self, session, presence):
+        return None if presence.headless else self.ROUTES[self.agents[session.id].route]
+
+    def deliver(self, session, route, parcel, program):
+        agent = self.agents[session.id]
+        self._maybe_refuse()
+        self.handed.append((self._clock(), agent.id, parcel.text))
+        if route == "mail":
+            agent.mailbox = parcel.text
+        elif not agent.open:
+            raise Refused("waiting", "thread not found")
+        elif not agent.deaf:
+            agent.queued.append(parcel.text)
+
+    def recall(self, session, delivery, presence, program):
+        agent = self.agents[session.id]
+        if delivery.route == "mail" and (agent.mailbox or delivery.token not in agent.taken):
+            agent.mailbox = None
+            return "returned"
+        if presence.state in ("closed", "gone"):
+            return "returned"
+        if presence.state != "idle":
+            return "pending"
+        return "unknown" if delivery.accepted or delivery.route == "mail" else "returned"
+
+    def resume(self, session, parcel, program):
+        self._maybe_refuse()
+        return Command([session.id], {}, "", parcel.text)
+
+    def start(self, name, command):
+        agent = self.agents[command.argv[0]]
+        self.handed.append((self._clock(), agent.id, command.stdin))
+        if agent.open or agent.run:
+            self.forks.append(agent.id)
+        self.runs[name], agent.run = None, name
+        self.prompt(agent, command.stdin)
+
+    def stop(self, name):
+        """SIGTERM, which the record shows as Esc."""
+        for agent in self.agents.values():
+            if agent.run == name:
+                self.escape(agent)
+
+    def _maybe_refuse(self):
+        if self.refuse_next:
+            raise Refused(self.refuse_next.pop(0), "the host refused")
+
+
+def _is_progress(event):
+    return isinstance(event, events.Progress)

@@ -1,0 +1,206 @@
+"""Runs the daemon's engine pass by pass, on a clock that jumps to whatever is due next."""
+
+import contextlib
+import functools
+import math
+import random
+import sqlite3
+
+from sim.host import HOME, HOST, Agent, ScriptedHost
+from wakeline import triggers
+from wakeline.actions import steer
+from wakeline.core.model import Session
+from wakeline.core.settings import Settings
+from wakeline.daemon.chores.quota import QuotaReading
+from wakeline.daemon.engine import Engine
+from wakeline.daemon.shift import Shift
+from wakeline.daemon.world import World
+from wakeline.store import database, sessions
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import WAKES
+from wakeline.triggers.base import Context
+
+START = 1_800_000_000.0  # 2027-01-15T08:00:00Z
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+class Crash(BaseException):
+    """The daemon's process ends here."""
+
+
+class SimulatedWorld(World):
+    def __init__(self, simulation):
+        super().__init__(lambda: None)
+        self._simulation, self._host = simulation, simulation.host
+
+    def observer(self, host):
+        return self._host
+
+    def actor(self, host):
+        return self._host
+
+    def work(self, label, work, done):
+        self._simulation.crash_point()
+        try:
+            result = work()
+        except Exception as error:
+            result = error
+        self._simulation.crash_point()
+        self.finished.put((label, done, result))
+
+    def clear_outbox(self, session):
+        agent = self._host.agents[session.id]
+        agent.mailbox, agent.taken = None, ""
+        self._simulation.crash_point()  # inside a transaction
+
+    def start_run(self, name, command):
+        self._host.start(name, command)
+
+    def stop_run(self, name):
+        self._host.stop(name)
+
+    def run_result(self, name):
+        return self._host.runs.get(name, {})
+
+    def run_output(self, name, position):
+        return [], position
+
+
+@functools.cache
+def _empty_store():
+    with contextlib.closing(database.in_memory()) as db:
+        return db.serialize()
+
+
+class Simulation:
+    """`advance` runs time forward. Between two calls, act on `host` or inside `command()`."""
+
+    def __init__(self, **settings):
+        self.now = START
+        self.db = sqlite3.connect(":memory:", isolation_level=None)
+        self.db.deserialize(_empty_store())
+        self.db.execute("PRAGMA foreign_keys = ON")
+        self.host = ScriptedHost(lambda: self.now, self._hook)
+        self.context = Context(
+            self.db, lambda: self.now, Settings(**settings), triggers.every(), random.Random(1)
+        )
+        self.passes = 0
+        self.crash_in = None  # how many crash points the daemon still gets past
+        self._hooked = set()
+        self._engine = self._world = None
+        self._deadline = math.inf
+
+    @property
+    def running(self):
+        return self._engine is not None
+
+    def agent(self, name="s1", headless=False, **fields):
+        """A new session: open and idle, unless it is headless."""
+        agent = self.host.agents[name] = Agent(name, **{"open": not headless, **fields})
+        sessions.ensure(self.db, Session(HOST, HOME, name, cwd="/project", headless=headless))
+        self.ring()
+        return agent
+
+    def session(self, agent):
+        return sessions.find(self.db, HOST, HOME, agent.id)
+
+    def wakes(self, **fields):
+        rows = WAKES.select(self.db, "1 ORDER BY rowid")
+        return [w for w in rows if all(getattr(w, name) == value for name, value in fields.items())]
+
+    def inputs(self, agent=None):
+        """What wakeline's messages brought to the model."""
+        return [given for given in self.host.inputs if agent is None or given.session == agent.id]
+
+    @contextlib.contextmanager
+    def command(self):
+        """As a verb does: one transaction, then a ring."""
+        with database.transaction(self.db):
+            yield self.context
+        self.ring()
+
+    def send(self, agent, text, delay=0, **fields):
+        with self.command() as context:
+            key = self.session(agent).key
+            return context.owe(key, "message", self.now + delay, text=text, **fields)
+
+    def cancel(self, wake):
+        with self.command() as context:
+            steer.withdraw(context, wake)
+
+    def hurry(self, wake):
+        with self.command() as context:
+            steer.hurry(context, WAKES.get(self.db, wake.id))
+
+    def switch(self, enabled):
+        with self.command():
+            database.set_meta(self.db, "enabled", enabled)
+            sessions.nudge_owed(self.db)
+
+    def limit(self, agent, seconds):
+        """Start a limit, and have the session's own turn run into it."""
+        self.host.limited_until = self.now + seconds
+        self.host.prompt(agent)
+
+    def ring(self):
+        self._deadline = self.now
+
+    def restart(self):
+        """Kill the daemon. A new one starts at once, as under a service manager."""
+        self._engine = None
+        self.ring()
+
+    def sleep(self, seconds):
+        """Suspend the machine, or with a negative time set its clock back."""
+        self.now += seconds
+        for agent in self.host.agents.values():
+            agent.answer_at = agent.answer_at and agent.answer_at + seconds
+        self.ring()
+
+    def crash_point(self):
+        if self.crash_in is not None:
+            self.crash_in -= 1
+            if self.crash_in < 0:
+                self.crash_in = None
+                raise Crash
+
+    def advance(self, seconds=0):
+        end = self.now + seconds
+        while True:
+            self._settle()
+            # A daemon may always be a little late, which spares the simulation most short polls.
+            following = min(max(self._deadline, self.now + 1), self.host.next_at())
+            if self.now >= end:
+                return
+            self.now = min(following, end)
+
+    def _settle(self):
+        for _ in range(500):
+            self.host.go_on()
+            if self._deadline > self.now:
+                return
+            try:
+                self._pass()
+            except Crash:
+                self.restart()
+        raise AssertionError("the daemon is in a busy loop")
+
+    def _pass(self):
+        if not self._engine:
+            self._world = SimulatedWorld(self)
+            shift = Shift(self.context, self._world)
+            self._engine = Engine(shift, [QuotaReading(shift)])
+        while self._hooked:
+            session = sessions.find(self.db, HOST, HOME, self._hooked.pop())
+            SESSIONS.update(self.db, session, look_at=0, stirred_at=self.now)
+        self.passes += 1
+        deadline = self._engine.step()
+        self._deadline = math.inf if deadline is None else deadline
+        if self._hooked or not self._world.finished.empty():
+            self.ring()
+        elif deadline is None:
+            self._engine = None
+
+    def _hook(self, agent):
+        self._hooked.add(agent.id)
+        self.ring()
