@@ -1,4 +1,4 @@
-"""`wakeline mcp --host HOST [--state-dir DIR]`: JSON-RPC lines on stdio.
+"""`wakeline mcp`: the Model Context Protocol on stdio.
 
 Written by hand because the SDK costs 74 MB and seconds of start-up in every session.
 """
@@ -6,42 +6,129 @@ Written by hand because the SDK costs 74 MB and seconds of start-up in every ses
 from __future__ import annotations
 
 import json
+import signal
 import sys
 
-from wakeline import __version__
+from wakeline import __version__, hosts
+from wakeline.core.errors import UserError
+from wakeline.mcp import lines, rpc, tools
 from wakeline.mcp.hook_tool import HookTool
-from wakeline.system import paths
+from wakeline.mcp.renewal import Renewal
+from wakeline.system import installation, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_OPTIONS = ("--host", "--session", "--thread", "--state-dir")
+_USAGE = f"Usage: wakeline mcp [--host {'|'.join(hosts.NAMES)}] [--session ID] [--state-dir DIR]"
+
 
 def main(arguments: list[str]) -> int:
-    options = dict(zip(arguments[::2], arguments[1::2], strict=False))
+    if (options := _options(arguments)) is None:
+        print(_USAGE, file=sys.stderr)
+        return 2
     if "--state-dir" in options:
         paths.use_state_dir(options["--state-dir"])
-    hook = HookTool(options["--host"])
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        if "id" in request:
-            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **_answer(hook, request)}))
-            sys.stdout.flush()
+    server = Server(options.get("--host"), options.get("--session") or options.get("--thread"))
+    renewal = Renewal(arguments, server.close)
+    output, sys.stdout = sys.stdout, sys.stderr  # a stray print must not reach the client
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        for line, whole in lines.read(0, renewal.wait_for_input):
+            if (reply := rpc.answer(line, whole, server.handle)) is not None:
+                output.buffer.write(json.dumps(reply).encode() + b"\n")
+                output.buffer.flush()
+    except (ConnectionError, KeyboardInterrupt):
+        pass
+    finally:
+        server.close()
     return 0
 
 
-def _answer(hook: HookTool, request: dict[str, Any]) -> dict[str, Any]:
-    params = request.get("params") or {}
-    if request["method"] == "initialize":
-        capabilities: Any = {"tools": {}, "experimental": hook.capabilities}
-        info = {"name": "wakeline", "version": __version__}
-        version = params["protocolVersion"]
+def _options(arguments: list[str]) -> dict[str, str] | None:
+    words = [w for word in arguments for w in word.split("=", int(word.startswith("--")))]
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    known = all(name in _OPTIONS and value for name, value in options.items())
+    if len(words) % 2 or not known or options.get("--host") not in (None, *hosts.NAMES):
+        return None
+    return options
+
+
+class Server:
+    """Serves one `host`, or with none a manual client, which `session` may bind."""
+
+    def __init__(self, host: str | None, session: str | None) -> None:
+        self._host, self._session = host, session
+        self._hook: HookTool | None = None
+        try:
+            self._hook = HookTool(host) if host else None
+        except Exception as error:  # the listed tools can still say what is wrong
+            rpc.complain(error)
+
+    def handle(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if method == "tools/call":
+            return self._call(params)
+        if method == "tools/list":
+            return {"tools": [tool.listing(name) for name, tool in self._tools().items()]}
+        if method == "initialize":
+            return self._initialize(params.get("protocolVersion"))
+        if method == "ping":
+            return {}
+        raise rpc.Failure(rpc.UNKNOWN_METHOD, f"Method not found: {method[:100]}")
+
+    def close(self) -> None:
+        try:
+            if self._hook:
+                self._hook.close()
+        except Exception as error:
+            rpc.complain(error)
+
+    def _initialize(self, version: object) -> dict[str, Any]:
+        experimental = dict(self._hook.capabilities) if self._hook else {}
         return {
-            "result": {"protocolVersion": version, "capabilities": capabilities, "serverInfo": info}
+            "protocolVersion": version if version in VERSIONS else VERSIONS[0],
+            "capabilities": {"tools": {}, "experimental": experimental},
+            "serverInfo": {"name": "wakeline", "version": __version__},
+            "instructions": tools.instructions(self._tools()),
         }
-    if request["method"] == "tools/list":
-        return {"result": {"tools": []}}
-    if request["method"] == "tools/call" and params["name"] == "hook":
-        text = hook.answer(params.get("arguments") or {}, params.get("_meta") or {})
-        return {"result": {"content": [{"type": "text", "text": text}]}}
-    return {"error": {"code": -32601, "message": "Method not found"}}
+
+    def _tools(self) -> dict[str, tools.Tool]:
+        names = hosts.load(self._host, "calls").TOOL_NAMES if self._host else {}
+        return {names.get(tool.name, tool.name): tool for tool in tools.every()}
+
+    def _call(self, params: dict[str, Any]) -> dict[str, Any]:
+        name, arguments, meta = params.get("name"), params.get("arguments"), params.get("_meta")
+        meta = meta if isinstance(meta, dict) else {}
+        if name == "hook":
+            return _text(self._answer_hook(arguments or {}, meta))
+        if not isinstance(name, str) or not (tool := self._tools().get(name)):
+            raise rpc.Failure(rpc.INVALID_PARAMS, f"The tools are {', '.join(self._tools())}.")
+        try:
+            from wakeline.mcp import calls
+
+            reply = calls.run(tool, arguments, meta, self._host, self._session)
+        except Exception as error:
+            return {**_text(_in_words(error)), "isError": True}
+        return {**_text(json.dumps(reply, ensure_ascii=False)), "structuredContent": reply}
+
+    def _answer_hook(self, arguments: Any, meta: dict[str, Any]) -> str:
+        try:
+            return self._hook.answer(arguments, meta) if self._hook else ""
+        except Exception as error:
+            rpc.complain(error)
+            return ""
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": text}]}
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    rpc.complain(error)
+    if installation.changed():
+        return "wakeline was upgraded or removed. Try again, or ask the user to restart this agent."
+    return f"wakeline failed: {error!r}. Ask the user to run: wakeline doctor"

@@ -47,6 +47,9 @@ def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
 
 
 def on_tool(arguments: Json, meta: Json) -> str:
+    from wakeline.hosts.claude import calls
+
+    calls.announce(arguments, meta)
     return ""
 
 
