@@ -10,7 +10,7 @@ from wakeline.core.model import CONTINUES, Hold, Session, Wake
 from wakeline.core.settings import Settings
 
 STALE_AFTER = 86400  # a continue that is this overdue is no longer wanted
-BUDGETS = ("reserve", "active_hours")
+YEAR_3000 = 32503680000
 
 
 class Facts(NamedTuple):
@@ -48,7 +48,7 @@ def decide(wake: Wake, facts: Facts) -> Verdict:
     if not facts.enabled:
         return Verdict("wait", "disabled", "wakeline is disabled; run: wakeline enable", due)
     if due > facts.now:
-        return _early(wake, facts, hold, due)
+        return _foreseen(wake, facts, hold, _early(wake, facts, hold, due))
     if not wake.forced and (objection := _budget(wake, facts, hold, due)):
         return objection
     return _reach(wake, facts, due)
@@ -88,26 +88,41 @@ def _early(wake: Wake, facts: Facts, hold: Hold | None, due: float) -> Verdict:
     return Verdict("wait", "limited", reason, due)
 
 
+def _foreseen(wake: Wake, facts: Facts, hold: Hold | None, early: Verdict) -> Verdict:
+    """Add what a budget will do once the wake is due, so that nobody is surprised by morning."""
+    settings, due = facts.settings, early.at or facts.now
+    if wake.forced or not (settings.max_wait or settings.reserve or settings.active_hours):
+        return early
+    if not (later := _spending(wake, facts._replace(now=due), hold)):
+        return early
+    return early._replace(reason=f"{early.reason}; then {later.reason}", at=later.at or due)
+
+
 def _budget(wake: Wake, facts: Facts, hold: Hold | None, due: float) -> Verdict | None:
-    settings, now, weekly = facts.settings, facts.now, facts.weekly
     if wake.kind in CONTINUES:
-        if why := left_alone(facts.session, settings):
+        if why := left_alone(facts.session, facts.settings):
             return Verdict("expired", "ignored", f"the session is left alone: {why}")
-        if now - max(due, wake.deferred_to) > STALE_AFTER:
+        if facts.now - max(due, wake.deferred_to) > STALE_AFTER:
             return Verdict("expired", "overdue", "it was more than 24 hours overdue")
+    return _spending(wake, facts, hold)
+
+
+def _spending(wake: Wake, facts: Facts, hold: Hold | None) -> Verdict | None:
+    settings, now, weekly = facts.settings, facts.now, facts.weekly
     free_at = now if wake.kind in CONTINUES else (hold and hold.until) or 0
     waited = free_at - (wake.due_at or now)
     if settings.max_wait and waited > settings.max_wait:
-        reason = f"max_wait: it waited {format_duration(waited)}, so it needs your word"
+        reason = f"max_wait: a wait of {format_duration(waited)} needs your word"
         return Verdict("blocked", "max_wait", reason)
+    hours = settings.active_hours
     spent = weekly and settings.reserve and weekly.percent >= 100 - settings.reserve
     if spent and weekly and weekly.resets_at and weekly.resets_at > now:
         reason = (
             f"reserve: {weekly.percent:g}% of the week is used, "
             f"and {settings.reserve}% is kept for you"
         )
-        return Verdict("wait", "reserve", reason, weekly.resets_at)
-    hours = settings.active_hours
+        opens = _next_active(weekly.resets_at, hours, facts.zone) if hours else weekly.resets_at
+        return Verdict("wait", "reserve", reason, opens)
     if hours and (opens := _next_active(now, hours, facts.zone)) > now:
         span = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in hours)
         return Verdict("wait", "active_hours", f"active_hours: wakes go only {span}", opens)
@@ -115,13 +130,17 @@ def _budget(wake: Wake, facts: Facts, hold: Hold | None, due: float) -> Verdict 
 
 
 def _next_active(now: float, hours: tuple[int, int], zone: tzinfo | None) -> float:
+    if now >= YEAR_3000:  # there may be no local time for it
+        return now
     start, end = hours
     local = datetime.fromtimestamp(now, zone)
     minute = local.hour * 60 + local.minute
     if start <= minute < end or (start > end and not end <= minute < start):
         return now
     midnight = local.replace(hour=0, minute=0, second=0, microsecond=0)
-    return (midnight + timedelta(days=minute >= start, minutes=start)).timestamp()
+    opening = midnight + timedelta(days=minute >= start, minutes=start)
+    # When the clocks go back, an opening comes twice, and the first may have passed.
+    return next(at for fold in (0, 1) if (at := opening.replace(fold=fold).timestamp()) > now)
 
 
 def _reach(wake: Wake, facts: Facts, due: float) -> Verdict:

@@ -1,7 +1,5 @@
 """Lengths of time as people write them, such as `500ms`, `1h30m` or `2 hours`."""
 
-import re
-
 from wakeline.core.errors import UserError
 
 MAX_CHARACTERS = 100
@@ -30,6 +28,8 @@ _PAIR = r"([0-9]+)(?:\.([0-9]+))?\s*([^\W\d_]+)\s*"
 
 def parse_duration(text: str) -> float:
     """The seconds in one or more number-and-unit pairs. Case matters: `M` is months."""
+    import re  # a slow import, which `status --line` cannot afford
+
     if len(text) > MAX_CHARACTERS:
         raise _refusal(f"A duration has at most {MAX_CHARACTERS} characters.")
     text = text.strip()

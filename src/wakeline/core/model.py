@@ -86,7 +86,7 @@ class Wake(NamedTuple):
     cancelling: bool = False  # cancel it if its delivery can still be taken back
     attempts: int = 0
     not_before: float = 0  # after a delivery was lost
-    deferred_to: float = 0  # by a budget, so being late until then is not being overdue
+    deferred_to: float = 0  # when the last verdict expected it to go, so not overdue until then
     delivery: str | None = None
     ended_at: float | None = None
 

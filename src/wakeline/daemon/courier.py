@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wakeline.core import wording
-from wakeline.core.decision import BUDGETS, Facts, Verdict, decide
+from wakeline.core.decision import Facts, Verdict, decide
 from wakeline.core.model import CONTINUES, Delivery, Run, Session, Wake
 from wakeline.daemon import receipts
 from wakeline.daemon.shift import Shift
@@ -30,8 +30,8 @@ class Courier:
             if verdict.action in ("blocked", "failed", "expired"):
                 context.settle(wake, verdict.action, verdict.reason)
                 continue
-            if verdict.rule in BUDGETS:
-                WAKES.refresh(context.db, wake, deferred_to=verdict.at)
+            ahead = verdict.at if verdict.at and verdict.at > facts.now else None
+            WAKES.refresh(context.db, wake, deferred_to=ahead or min(wake.deferred_to, facts.now))
             if verdict.rule == "dialog" and wake.reason != verdict.reason:
                 WAKES.update(context.db, wake, reason=verdict.reason)
                 context.log(session.key, "attention", verdict.reason, wake)

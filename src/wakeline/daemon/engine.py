@@ -103,7 +103,8 @@ class Engine:
                 return Look(session, output)
             observer = self._shift.world.observer(session.host)
             where = "session = ? AND ended_at IS NULL AND due_at IS NOT NULL"
-            closely = WAKES.first(self._db, where, session.key) is not None
+            unattended = session.woken and session.in_turn and not run  # it may ask for approval
+            closely = unattended or WAKES.first(self._db, where, session.key) is not None
             # Presence first: the record of a session that was seen closed is complete.
             presence = observer.presence(session, closely)
             placed = session._replace(presence="closed" if presence.state == "closed" else "idle")

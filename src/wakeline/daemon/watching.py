@@ -44,6 +44,8 @@ def place(context: Context, session: Session, presence: Presence) -> Session:
         state, detail = "busy", "ending" if presence.state == "idle" else ""
     if (state, detail) == (session.presence, session.detail):
         return session
+    if state == "waiting" and session.woken and session.in_turn:
+        context.log(session.key, "attention", detail)  # nobody may be there to answer
     return SESSIONS.update(
         context.db, session, presence=state, detail=detail, stirred_at=context.now
     )
