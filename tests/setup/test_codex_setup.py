@@ -60,6 +60,15 @@ def test_only_our_hooks_are_trusted_and_the_files_come_back_exactly(codex, box, 
     assert not list(codex.home.glob("*wakeline*")) and not (codex.home / "skills/wakeline").exists()
 
 
+def test_a_home_with_odd_characters_is_trusted_and_left_empty_of_us(codex, box):
+    home = box.home / 'it\'s "50%" $HOME: é.x'
+    box.wakeline("setup", "--yes", "--no-service", f"--host-home=codex={home}")
+    box.env["CODEX_HOME"] = str(home)
+    assert trust_by_owner(codex) == (["trusted"] * 6, {})
+    box.wakeline("uninstall", "--yes")
+    assert not (home / "config.toml").exists() and not (home / "hooks.json").exists()
+
+
 def test_the_old_version_trusts_the_same_hooks(old_codex):
     old_codex.setup()
     assert trust_by_owner(old_codex) == (["trusted"] * 6, {})

@@ -121,23 +121,24 @@ def test_each_fault_in_codex_settings_is_found(codex, box):
         assert name not in troubles(box)
 
     config.write_text(sound)
-    codex.configure({"approval_policy": "untrusted", "notify": ["codex-auto-resume"]})
+    codex.configure({"sandbox_mode": "read-only", "notify": ["codex-auto-resume"]})
     codex.configure({"sandbox_workspace_write": {"writable_roots": [str(box.home)]}})
     write(rules, 'prefix_rule(pattern=["wakeline", "run"], decision="allow")\n')
     (codex.home / "auth.json").unlink()
     found = troubles(box)
-    assert [found[name] for name in ("approvals", "sandbox", "allow rules", "quota")] == [
-        "warn"
-    ] * 4
+    assert {found[name] for name in ("approvals", "sandbox", "allow rules", "quota")} == {"warn"}
     assert found["other tools"] == "fail"
     edit(rules, '"allow"', '"prompt"')
     assert "allow rules" not in troubles(box)
+
+    codex.configure({"approval_policy": "untrusted"})
+    assert "no longer supported" in box.wakeline("doctor", check=False).stdout
+    assert troubles(box)["quota"] == "fail"
 
 
 def test_a_dead_daemon_and_a_lost_keeper_are_found(codex, box):
     codex.model.push(Limit(1), Say(gate=threading.Event()))
     codex.wait_woken(codex.run("Do the work."))
-    codex.model.limit(3600)
     box.wakeline("send", "--session", codex.woken()[0].session, "--in", "1h", "Later.")
     assert not {"daemon", "keepers"} & set(troubles(box))
     box.kill_daemon()

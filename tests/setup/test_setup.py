@@ -1,13 +1,16 @@
 """`setup` and `uninstall`, for what needs no real host."""
 
 import json
+import re
 import subprocess
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
 
 from wakeline.hosts import hook_lines, installing
 from wakeline.hosts.installing import Edited, Target
+from wakeline.setup import state
 
 pytestmark = pytest.mark.posix
 
@@ -139,6 +142,13 @@ def test_a_purge_spares_what_else_the_state_folder_holds(box, claude_home, tree)
     assert list(tree(box.state)) == ["thesis.txt"]
 
 
+def test_a_purge_knows_everything_that_goes_into_the_state_folder():
+    source = "".join(p.read_text("utf-8") for p in Path(state.__file__).parents[1].rglob("*.py"))
+    names = set(re.findall(r"""paths\.(?:state|folder)\(\s*f?["']([\w.-]+)""", source))
+    assert "keepers" in names
+    assert {name for name in names if not any(fnmatch(name, ours) for ours in state.OURS)} == set()
+
+
 def test_a_skill_is_renewed_unless_the_user_edited_it():
     old = installing.skill(Path(), "Old advice.\n").add(None)
     piece = installing.skill(Path(), "New advice.\n")
@@ -165,10 +175,10 @@ def test_the_hook_line_passes_the_exit_code_on_and_is_silent_without_the_program
     program.write_text('#!/bin/sh\nprintf "%s|" "$@"; exit 2\n')
     program.chmod(0o755)
     if name == "wakeline":
-        target, state = Target("claude", box.home, None, {}), ""
+        target, option = Target("claude", box.home, None, {}), ""
     else:
         target = Target("claude", box.home, None, {}, None, str(program), str(program.parent))
-        state = f"--state-dir|{program.parent}|"
+        option = f"--state-dir|{program.parent}|"
     line = hook_lines.posix(target)
     assert hook_lines.is_ours(line, "claude")
     assert not hook_lines.is_ours(f"{line}; other", "claude")
@@ -178,7 +188,7 @@ def test_the_hook_line_passes_the_exit_code_on_and_is_silent_without_the_program
         done = subprocess.run(["/bin/sh", "-c", line], env=env, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
 
-    assert run() == (2, f"hook|claude|{state}")
+    assert run() == (2, f"hook|claude|{option}")
     program.unlink()
     assert run() == (0, "")
 

@@ -12,7 +12,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.hosts.installing import Check, Edited, Piece, Target
-from wakeline.hosts.protocols import Observe
+from wakeline.hosts.protocols import Observe, Refused
 from wakeline.setup import changes, targets
 from wakeline.store import database, sessions, settings
 from wakeline.system import environment, files, inbox
@@ -123,7 +123,11 @@ def _quota(target: Target) -> Check:
         target.host, str(target.home), "", launch={"binary": target.binary, "env": env}
     )
     observer: Observe = hosts.load(target.host, "observe")
-    quota = observer.quota(session, settings.load(hosts.NAMES).commands.get(target.host, ()))
+    try:
+        quota = observer.quota(session, settings.load(hosts.NAMES).commands.get(target.host, ()))
+    except (OSError, LookupError, TypeError, Refused) as error:  # or a reply of a new shape
+        fix = "See that the agent starts and is logged in, then run: wakeline doctor --live"
+        return Check("quota", "fail", f"It cannot be read: {error}", fix)
     if quota and quota.windows:
         used = max(window.percent for window in quota.windows)
         return Check("quota", "ok", f"It can be read; the fullest window is at {used:.0f}%.")

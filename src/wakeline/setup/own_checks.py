@@ -12,7 +12,7 @@ from wakeline import __version__, hosts
 from wakeline.core.errors import UserError
 from wakeline.hosts.installing import Check
 from wakeline.setup import service, state, targets
-from wakeline.store import database, settings
+from wakeline.store import database, settings, wakes
 from wakeline.system import doorbell, keepers, locks, paths, services
 from wakeline.system.services import systemd
 
@@ -119,7 +119,9 @@ def _keepers() -> Check:
         and not os.path.exists(keepers.path(name, "result.json"))
     ]
     # Once its session has been told, a lost keeper is history.
-    waited_for = {key for wake, _ in state.pending() for key in (wake.source, wake.delivery)}
+    waited_for = {wake.source for wake, _ in state.pending() if wake.due_at is None}
+    with database.opened(read_only=True) as db:
+        waited_for |= {run.name for run in wakes.RUNS.select(db, "ended_at IS NULL")}
     if lost := [name for name in lost if name in waited_for or keepers.child_lives(name)]:
         message = f"These ended without a result, as in a reboot: {', '.join(lost)}."
         fix = "See `wakeline status`. `wakeline enable` tells their sessions; `cancel` dismisses."

@@ -1,14 +1,18 @@
 """Installing and removing the service."""
 
+import os
 import sys
 import time
+from contextlib import suppress
+
+import psutil
 
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.installing import FOREIGN
 from wakeline.setup import changes
 from wakeline.setup.changes import Change
-from wakeline.system import doorbell, files, paths, processes, services, user_files
+from wakeline.system import doorbell, files, paths, services, user_files
 from wakeline.system.services import systemd
 
 WITHOUT = "Waits go on while you are logged in, but after a reboot only once you next use an agent."
@@ -83,7 +87,7 @@ def remove() -> Result:
     manager.file().unlink()
     if sys.platform == "linux":
         wants = manager.file().with_name("default.target.wants")
-        changes.remove_if_empty([wants, wants.parent, wants.parent.parent])
+        changes.remove_if_empty([wants, *wants.parents[:3]])
         if files.remove(paths.state(_LINGER_MARK)):
             lines.append(_end_lingering(others=wants.exists()))
     return Result({"removed": True}, "\n".join(lines))
@@ -101,14 +105,21 @@ def _end_lingering(others: bool) -> str:
 
 def stop_daemon() -> None:
     """End the daemon alone, which loses nothing. Its keepers go on."""
-    import psutil
+    deadline = time.monotonic() + 10
+    while time.monotonic() < deadline:
+        pid = doorbell.daemon_pid()
+        if pid is None and not _daemon_is_starting():
+            return
+        with suppress(psutil.Error):
+            # For a moment after a daemon's start, the recorded pid is still the last one's.
+            if pid and "wakeline.daemon" in (process := psutil.Process(pid)).cmdline():
+                process.terminate()
+        time.sleep(0.05)
 
-    if not (pid := doorbell.daemon_pid()):
-        return
-    born, deadline = processes.birth(pid), time.monotonic() + 10
+
+def _daemon_is_starting() -> bool:
     try:
-        psutil.Process(pid).terminate()
-    except psutil.NoSuchProcess:
-        return
-    while processes.is_alive(pid, born) and time.monotonic() < deadline:
-        time.sleep(0.02)
+        age = time.time() - os.stat(paths.state("daemon.starting")).st_mtime
+    except FileNotFoundError:
+        return False
+    return age < doorbell.STARTING_SECONDS

@@ -11,8 +11,8 @@ from wakeline.store import database, sessions, wakes
 from wakeline.system import keepers, locks, paths
 
 _HELD = "held_by_uninstall"
-# The state folder can be any that the user chose, so only these are ever deleted from it.
-_OURS = (
+# A state folder that the user chose can hold anything, so only these are deleted from it.
+OURS = (
     *("wakeline.db*", "daemon.*", "doorbell", "config.toml", "config.last-good.toml"),
     *("homes.json", "lingering", "task.xml", "keepers", "inbox", "outbox"),
 )
@@ -62,7 +62,8 @@ def purge() -> list[str]:
         if lock := locks.acquire(keepers.path(name, "lock"), 10):  # it writes a result first
             os.close(lock)
     folder = Path(paths.state_dir())
-    for path in [path for pattern in _OURS for path in folder.glob(pattern)]:
+    patterns = OURS if os.environ.get(paths.STATE_VARIABLE) else ("*",)
+    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:

@@ -40,7 +40,11 @@ def has_plugin(target: Target) -> bool:
 
 def is_set_up(target: Target) -> bool:
     """Whether any of the target's files holds something that `setup` wrote."""
+    # Beside the plugin, an entry in a file of the user's may well be their own.
+    own_files_only = has_plugin(target)
     for piece in installer(target.host).pieces(target).values():
+        if piece.shared and own_files_only:
+            continue
         try:
             if changes.removing(piece) and piece.add(None):
                 return True

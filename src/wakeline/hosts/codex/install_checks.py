@@ -72,12 +72,13 @@ def _trust(target: Target) -> Check:
 def _approvals(target: Target) -> Check:
     policy = setting(target, "approval_policy")
     if policy == "untrusted":
-        message = (
-            'With approval_policy = "untrusted", an unattended resume is refused most commands.'
-        )
-        fix = "Start long work with `-a on-request` or `-a never`, or change config.toml."
-        return Check("approvals", "warn", message, fix)
-    return Check("approvals", "ok", "A resume can work within its sandbox without asking.")
+        cause = 'approval_policy is "untrusted"'
+    elif policy != "never" and setting(target, "sandbox_mode") == "read-only":
+        cause = 'sandbox_mode is "read-only", so every change asks'
+    else:
+        return Check("approvals", "ok", "A resume can work within its sandbox without asking.")
+    message = f"{cause}, and an unattended resume is refused whatever would ask."
+    return Check("approvals", "warn", message, "Start long work with: codex -s workspace-write")
 
 
 def _blanket_rules(target: Target) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from wakeline.core.errors import UserError
+from wakeline.core.text import one_line
 from wakeline.hosts import toml_edit
 from wakeline.hosts.codex import install_hooks, rpc
 from wakeline.hosts.installing import Target
@@ -20,15 +22,27 @@ _BOM = "\ufeff"
 @contextmanager
 def server(target: Target) -> Iterator[rpc.Server]:
     env = {**target.env, "CODEX_HOME": str(target.home)}
+    binary = target.binary or "codex"
     try:
-        with rpc.private([target.binary or "codex"], env) as connection:
+        with rpc.private([binary], env) as connection:
             yield connection
     except (OSError, rpc.RpcError) as error:
+        cause = _last_words(binary, env) if isinstance(error, ConnectionError) else ""
         raise UserError(
             "host_failed",
-            f"Codex could not be asked about {target.home / 'config.toml'}: {error}.",
-            "Run `codex app-server` to see why, and try again.",
+            f"Codex could not be asked about {target.home / 'config.toml'}: {cause or error}.",
+            "Mend that, so that `codex app-server` starts, and try again.",
         ) from None
+
+
+def _last_words(binary: str, env: dict[str, str]) -> str:
+    """Why the server ends at once, which is usually a setting that Codex rejects."""
+    try:
+        command = [binary, "app-server"]
+        done = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2], 400)
 
 
 def listed(connection: rpc.Server, target: Target) -> tuple[list[dict[str, Any]], list[str]]:
