@@ -27,6 +27,7 @@ def assert_terminal_is_woken_once(codex, box, *flags):
 
     tui.wait_for("Carried on.")
     box.wait_wake(session_id=session, kind="limit", state="delivered")
+    tui.esc()  # an old version now offers another model
     tui.ask("Anything else?")
     [wake] = codex.woken()
     assert not wake.refused

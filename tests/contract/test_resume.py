@@ -125,6 +125,11 @@ def test_a_limit_on_one_model_is_not_lifted_by_a_turn_on_another(host, box):
     assert box.wakes(id=wake["id"], state="waiting", due_at=wake["due_at"])
     assert host.woken(session) == []
 
+    host.model.lift()
+    box.wakeline("now", wake["id"])
+    woken = host.wait_woken(session)  # although no turn of it has ever succeeded
+    assert (woken.model, woken.effort) == (host.other_model, host.other_effort)
+
 
 def test_a_resume_that_is_refused_waits_for_the_new_time(host, box):
     host.model.push(Limit(2), Limit(4))

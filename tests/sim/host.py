@@ -52,7 +52,7 @@ class ScriptedHost:
         self.turn_seconds = 2
         self.limited_until = 0
         self.tells_reset = True
-        self.refusals = []  # the times of requests refused for the limit
+        self.refusals = {}  # when a request was refused for the limit -> the reset that it gave
         self.refuse_next = []  # for each coming hand-over, the state that `Refused` asks for
         self.forks = []  # sessions that were resumed while something else had them
 
@@ -69,7 +69,7 @@ class ScriptedHost:
         agent.ending = agent.script.pop(0) if agent.script and not limited else None
         agent.answer_at = float("inf") if agent.ending == HANG else now + self.turn_seconds
         if limited:
-            self.refusals.append(now)
+            self.refusals[now] = self.limited_until
             reset_at = self.limited_until if self.tells_reset else None
             self._end(agent, "failed", Failure("limit", "Limit.", reset_at, EXACT))
         self._hook(agent)

@@ -52,6 +52,8 @@ def place(context: Context, session: Session, presence: Presence) -> Session:
 
 
 def apply(context: Context, session: Session, event: Event) -> Session:
+    if event.at > context.now:  # written before the clock was set back
+        event = event._replace(at=context.now)
     if run := wakes.running(context.db, session.key):
         if isinstance(event, TurnEnded) and event.outcome == "interrupted":
             # Nobody can press Esc in a headless run, but hosts write a signal down as one.

@@ -8,7 +8,7 @@ from wakeline.hosts.fakes import Tool
 class Driver(Host):
     name = "claude"
     ready = r"(?s)❯.*(mode on|permissions on|edits on|ask on|for shortcuts)"
-    other_model = "claude-opus-4-6"
+    other_model = "claude-sonnet-4-6"
     other_effort = "low"
 
     def __init__(self, box, model, pin=None):

@@ -45,7 +45,7 @@ def compact(session: Session, program: Sequence[str]) -> Command:
 
 def reopen(session: Session, program: Sequence[str]) -> Command:
     known = launches.of_home(session)
-    flags = [*_pinned(session), *launch.without(known["flags"], *launch.FOR_PRINT_ONLY)]
+    flags = _restored(session, known, *launch.FOR_PRINT_ONLY)
     return _command(session, known, program, ["--resume", session.id, *flags])
 
 
@@ -79,17 +79,21 @@ def _headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
         raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
     launches.check(session, program, known)
     if not session.id:
-        flags = launch.without(known["flags"], pinned=False)
+        flags = launch.without(known["flags"])
     elif "mode" in session.pins:
-        flags = ["--resume", session.id, *_pinned(session), *launch.without(known["flags"])]
+        flags = ["--resume", session.id, *_restored(session, known)]
     else:
         raise Refused("blocked", f"{session.record} does not show the session's permission mode")
     return _command(session, known, program, [*_PRINT, *flags])._replace(stdin=prompt)
 
 
-def _pinned(session: Session) -> list[str]:
-    pins = ((flag, session.pins.get(name)) for name, flag in _PIN_FLAGS.items())
-    return [word for flag, value in pins if value for word in (flag, value)]
+def _restored(session: Session, known: Json, *unwanted: str) -> list[str]:
+    """The launch's flags, overruled by what the transcript shows."""
+    pins = {flag: session.pins[name] for name, flag in _PIN_FLAGS.items() if name in session.pins}
+    if "--permission-mode" in pins:
+        unwanted += ("--dangerously-skip-permissions",)
+    kept = launch.without(known["flags"], *pins, *unwanted)
+    return [*(word for pin in pins.items() for word in pin), *kept]
 
 
 def _command(session: Session, known: Json, program: Sequence[str], flags: list[str]) -> Command:

@@ -47,6 +47,7 @@ _CARRIED = (
     | _table("", "restricted strict-mcp-config disable-slash-commands safe-mode bare brief")
     | _table("", "chrome no-chrome exclude-dynamic-system-prompt-sections")
 )
+# The transcript usually knows better, since a session can change these.
 _PINNED = _table("1", "model effort permission-mode") | _table("", "dangerously-skip-permissions")
 # These shape one run's input and output, or mean nothing after the first turn.
 _DROPPED = (
@@ -82,14 +83,16 @@ def of_hook() -> dict[str, Any] | None:
             launch["unrestorable"] = f"{flag}, a flag that wakeline does not know"
         elif any(_holds_secret(flag, value) for value in values):
             launch["unrestorable"] = f"an inline {flag} that may hold a secret (use a file)"
-        elif flag in _CARRIED and values != ["stdio"]:  # an SDK's prompts have no one to go to
+        elif flag not in ("", *_DROPPED) and values != [
+            "stdio"
+        ]:  # an SDK's prompts have no one to go to
             launch["flags"] += [flag, *values]
     return launch
 
 
-def without(flags: Sequence[str], *more: str, pinned: bool = True) -> list[str]:
-    """`flags` less those that a later run must not repeat."""
-    unwanted = {*_DROPPED, *more, *(_PINNED if pinned else ())}
+def without(flags: Sequence[str], *more: str) -> list[str]:
+    """`flags` less `more` and those that a later run must not repeat."""
+    unwanted = {*_DROPPED, *more}
     kept = (item for item in launches.options(flags, ARITY) if item[0] not in unwanted)
     return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
 

@@ -54,7 +54,8 @@ def presence(session: Session, closely: bool) -> Presence:
     entry = min(holders, key=_is_headless)
     if entry.get("status") == "waiting":
         what = one_line(str(entry.get("waitingFor", "a prompt")), 60)
-        return Presence("waiting", detail=f"Claude Code waits for you ({what}): answer or close it")
+        fix = "close the menu with Esc" if what == "dialog open" else "answer it"
+        return Presence("waiting", detail=f"Claude Code waits for you ({what}): {fix}")
     busy = entry.get("status") == "busy" or _is_headless(entry)
     return Presence("busy" if busy else "idle", _is_headless(entry))
 

@@ -1,0 +1,181 @@
+"""Random histories of everything that can happen, with the promises checked after each step."""
+
+import collections
+import math
+import sys
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from sim.host import HANG
+from sim.simulation import DAY, HOUR, MINUTE, Simulation
+from wakeline.core.events import Failure
+from wakeline.core.model import CONTINUES, NEEDS_PERSON
+from wakeline.core.wording import tokens_in
+from wakeline.store.wakes import DELIVERIES, WAKES
+
+AGENT = st.integers(0, 2)
+PAUSE = st.sampled_from([0, 0, 1, 3, 40])
+NOTICED = 2  # seconds in which a refusal must have reached the daemon
+
+
+class Histories(RuleBasedStateMachine):
+    @initialize()
+    def start(self):
+        self.sim = sim = Simulation(stall_after=MINUTE)
+        self.agents = [sim.agent("a"), sim.agent("b", route="mail"), sim.agent("c", headless=True)]
+        self.marks = {}  # a word that only one wake's text has -> (that wake's id, its session)
+        self.resent = collections.Counter()  # by the user, when wakeline was unsure
+        self.lifted_at = -math.inf
+        self.disabled_at = None
+        self.checked = 0  # hand-overs so far
+
+    def mark(self):
+        return f"<mark{len(self.marks)}>"
+
+    def pick(self, index, wanted):
+        found = [wake for wake in self.sim.wakes() if wanted(wake)]
+        return found[index % len(found)] if found else None
+
+    def go(self, seconds):
+        self.sim.advance(seconds)
+        self.nothing_went_while_held()
+
+    @rule(
+        who=AGENT,
+        delay=st.sampled_from([0, 30]),
+        closed=st.sampled_from([None, "resume"]),
+        pause=PAUSE,
+    )
+    def send(self, who, delay, closed, pause):
+        agent, mark = self.agents[who], self.mark()
+        self.marks[mark] = self.sim.send(agent, mark, delay, if_closed=closed).id, agent.id
+        self.go(pause)
+
+    @rule(who=AGENT, seconds=st.sampled_from([20, 10 * MINUTE, 2 * HOUR]), pause=PAUSE)
+    def meet_a_limit(self, who, seconds, pause):
+        agent, host = self.agents[who], self.sim.host
+        if agent.answer_at is None and not agent.dialog and not agent.gone:
+            host.limited_until = max(host.limited_until, self.sim.now + seconds)
+            host.prompt(agent)
+        self.go(pause)
+
+    @rule(who=AGENT, then=st.sampled_from([None, HANG, Failure("transient", "Overloaded.")]))
+    def work(self, who, then):
+        agent = self.agents[who]
+        if then and (then != HANG or not agent.open):
+            agent.script.append(then)
+        if agent.open and agent.answer_at is None and not agent.dialog:
+            self.sim.host.prompt(agent)
+        self.go(0)
+
+    @rule(who=AGENT)
+    def press_esc(self, who):
+        agent = self.agents[who]
+        if agent.open and not agent.run and agent.answer_at is not None:
+            self.sim.host.escape(agent)
+            self.go(16)
+            if agent.record[-1][1:2] == ("interrupted",):
+                key = self.sim.session(agent).key
+                assert not [
+                    w for w in self.sim.wakes(session=key, state="waiting") if w.kind in CONTINUES
+                ]
+
+    @rule(who=AGENT, pause=PAUSE)
+    def kill_or_reopen(self, who, pause):
+        agent = self.agents[who]
+        (self.sim.host.kill if agent.open or agent.run else self.sim.host.reopen)(agent)
+        self.go(pause)
+
+    @rule(who=AGENT, what=st.sampled_from(["dialog", "deaf"]))
+    def toggle(self, who, what):
+        agent = self.agents[who]
+        setattr(agent, what, agent.open and not getattr(agent, what))
+
+    @rule(state=st.sampled_from(["waiting", "waiting", "blocked", "failed"]))
+    def have_the_host_refuse(self, state):
+        self.sim.host.refuse_next.append(state)
+
+    @rule(index=st.integers(0, 5), pause=PAUSE)
+    def cancel(self, index, pause):
+        if wake := self.pick(index, lambda wake: wake.ended_at is None and wake.state != "unsure"):
+            self.sim.cancel(wake)
+        self.go(pause)
+
+    @rule(index=st.integers(0, 5))
+    def now(self, index):
+        ready = ("waiting", *NEEDS_PERSON)
+        if wake := self.pick(index, lambda wake: wake.state in ready and wake.due_at):
+            self.resent[wake.id] += wake.state == "unsure"
+            self.lifted_at = self.sim.now
+            self.sim.hurry(wake)
+        self.go(0)
+
+    @rule()
+    def switch(self):
+        self.disabled_at = self.sim.now if self.disabled_at is None else None
+        self.sim.switch(self.disabled_at is None)
+        self.go(0)
+
+    @rule(after=st.integers(0, 3), at_once=st.booleans())
+    def crash(self, after, at_once):
+        self.sim.crash_in = after
+        if at_once:
+            self.sim.restart()
+
+    @rule(seconds=st.sampled_from([1, 5, 45, 11 * MINUTE]))
+    def wait(self, seconds):
+        self.go(seconds)
+
+    @rule(seconds=st.sampled_from([-MINUTE, -HOUR, HOUR, 2 * DAY]))
+    def jump(self, seconds):
+        if seconds < 0:  # times on both sides of a step back cannot be compared
+            self.sim.host.refusals.clear()
+            self.lifted_at += seconds
+        self.sim.sleep(seconds)
+        self.go(0)
+
+    def nothing_went_while_held(self):
+        host = self.sim.host
+        for at, _, _ in host.handed[self.checked :]:
+            assert self.disabled_at is None, "sent while disabled"
+            known = (
+                reset for r, reset in host.refusals.items() if self.lifted_at < r < at - NOTICED
+            )
+            assert at >= max(known, default=0), "sent during a limit"
+        self.checked = len(host.handed)
+
+    @invariant()
+    def each_wake_reaches_its_own_session_once_at_most(self):
+        inputs = self.sim.inputs()
+        tokens = [token for given in inputs for token in tokens_in(given.text)]
+        assert len(tokens) == len(set(tokens)), "one delivery ran twice"
+        assert not self.sim.host.forks, "resumed a session that was in use"
+        for mark, (wake_id, session) in self.marks.items():
+            got = [given for given in inputs if mark in given.text]
+            state = WAKES.get(self.sim.db, wake_id).state
+            assert all(given.session == session for given in got), "reached another session"
+            assert len(got) <= 1 + self.resent[wake_id], "a wake ran twice"
+            if state == "cancelled" and not self.resent[wake_id]:
+                assert not got, "sent after a cancel"
+            assert got or state != "delivered", "delivered with no receipt"
+        for delivery in DELIVERIES.select(self.sim.db, "state = 'received'"):
+            assert delivery.token in tokens, "a receipt that no record shows"
+
+    def teardown(self):
+        """Once every obstacle is gone, nothing is left waiting and no process stays."""
+        if sys.exception() or not hasattr(self, "sim"):
+            return
+        sim = self.sim
+        self.disabled_at = sim.crash_in = None
+        sim.switch(True)
+        sim.host.refuse_next.clear()
+        for agent in self.agents:
+            agent.dialog, agent.deaf, agent.script = False, False, []
+            sim.host.escape(agent)
+            sim.host.reopen(agent)
+        self.go(max(sim.host.limited_until - sim.now, 0) + 3 * HOUR)
+        self.each_wake_reaches_its_own_session_once_at_most()
+        assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
+        assert not sim.running, "the daemon stays with nothing to do"
+        sim.db.close()

@@ -1,0 +1,72 @@
+"""The promises hold in random histories, and the simulation notices when they do not.
+
+For a long run: WAKELINE_HISTORIES=20000 scripts/check --only tests/sim -k promises -s
+"""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from sim.machine import Histories
+from wakeline.core import decision
+from wakeline.daemon import receipts
+from wakeline.daemon.engine import Engine
+from wakeline.store.wakes import DELIVERIES
+from wakeline.triggers.base import Context
+
+HISTORIES = int(os.environ.get("WAKELINE_HISTORIES", 100))
+
+
+def run(count, **options):
+    fixed = {"derandomize": True, "deadline": None, "database": None, "stateful_step_count": 25}
+    chosen = settings(
+        max_examples=count, suppress_health_check=list(HealthCheck), **fixed, **options
+    )
+    run_state_machine_as_test(Histories, settings=chosen)
+
+
+@pytest.mark.timeout(240 + HISTORIES)
+def test_the_promises_hold():
+    run(HISTORIES, phases=[Phase.generate])
+
+
+def resend_without_looking_for_the_receipt(monkeypatch):
+    start = Engine._distrust_hints
+
+    def planted(engine):
+        start(engine)
+        for delivery in DELIVERIES.select(engine._db, "state = 'sending'"):
+            receipts.give_back(engine._shift, delivery, "restarted")
+
+    monkeypatch.setattr(Engine, "_distrust_hints", planted)
+
+
+def ignore_limits_for_messages(monkeypatch):
+    real = decision.hold_on
+    monkeypatch.setattr(
+        decision,
+        "hold_on",
+        lambda wake, facts: None if wake.kind == "message" else real(wake, facts),
+    )
+
+
+def confirm_a_cancel_without_taking_the_message_back(monkeypatch):
+    monkeypatch.setattr(
+        Context, "withdraw", lambda self, wake, why: self.settle(wake, "cancelled", why)
+    )
+
+
+@pytest.mark.parametrize(
+    ("plant", "complaint"),
+    [
+        (resend_without_looking_for_the_receipt, "ran twice"),
+        (ignore_limits_for_messages, "sent during a limit"),
+        (confirm_a_cancel_without_taking_the_message_back, "sent after a cancel"),
+    ],
+)
+def test_a_planted_bug_is_caught(monkeypatch, plant, complaint):
+    plant(monkeypatch)
+    with pytest.raises(AssertionError, match=complaint):
+        run(2000, phases=[Phase.generate], report_multiple_bugs=False)
