@@ -1,25 +1,90 @@
-"""What happened."""
+"""What happened: the latest events, or each session's story since some time."""
+
+from typing import Any
 
 from wakeline.actions import _lookup
+from wakeline.core.durations import format_duration
+from wakeline.core.model import Entry, Session
+from wakeline.core.names import project, short_ids
 from wakeline.core.result import Result
-from wakeline.core.times import format_local, rfc3339
+from wakeline.core.text import one_line
+from wakeline.core.times import format_local, parse_rfc3339, rfc3339
+from wakeline.store.database import Database
+from wakeline.store.facts import BRIEF_SESSIONS
 from wakeline.store.history import HISTORY
-from wakeline.store.sessions import SESSIONS
+
+Row = dict[str, Any]
+
+DEFAULT_LIMIT = 50
+_WORDS = {"delivered": "woken", "attention": "needs you", "unnotified": "not notified"}
 
 
-def history(limit: int) -> Result:
+def history(limit: int | None, since: float | None = None, session: str | None = None) -> Result:
+    """`since` is in seconds before now. With it, there is no limit unless one is given."""
     with _lookup.reading() as context:
-        entries = HISTORY.select(context.db, "1 ORDER BY id DESC LIMIT ?", limit)[::-1]
-        owners = {e.session: SESSIONS.get(context.db, e.session).id for e in entries if e.session}
-    rows = [
-        {
-            "at": rfc3339(entry.at),
-            "session_id": owners.get(entry.session or 0),
-            "event": entry.what,
-            "kind": entry.kind or None,
-            "detail": entry.detail,
-        }
-        for entry in entries
-    ]
-    lines = (f"{format_local(e.at, context.now)}  {e.kind} {e.what}: {e.detail}" for e in entries)
-    return Result({"history": rows}, "\n".join(lines))
+        now = context.now
+        only = None if session is None else _lookup.session_named(context.db, session).key
+        if since is None:
+            rows = events(context.db, limit or DEFAULT_LIMIT, session=only)
+        else:
+            rows = events(context.db, limit or -1, now - since, only)
+    if since is None:
+        text = "\n".join(_timeline(rows, now)) or "Nothing has happened yet."
+    else:
+        text = _stories(rows, now) or f"Nothing happened in the last {format_duration(since)}."
+    return Result({"history": rows}, text)
+
+
+def events(db: Database, limit: int, after: float = 0, session: int | None = None) -> list[Row]:
+    """The last `limit` entries, oldest first. -1 is no limit."""
+    where = "at >= ?" + ("" if session is None else f" AND session = {session:d}")
+    entries = HISTORY.select(db, f"{where} ORDER BY at DESC, id DESC LIMIT ?", after, limit)
+    keys = ", ".join(map(str, {entry.session for entry in entries if entry.session}))
+    owners = {owner.key: owner for owner in BRIEF_SESSIONS.select(db, f"key IN ({keys})")}
+    return [_row(entry, owners.get(entry.session or 0)) for entry in reversed(entries)]
+
+
+def in_words(row: Row) -> str:
+    event = _WORDS.get(row["event"], row["event"].replace("_", " "))
+    if row["kind"] and row["event"] in _WORDS:
+        event = f"{event} ({row['kind']})"
+    elif row["kind"] and not event.startswith(row["kind"]):
+        event = f"{row['kind']} {event}"
+    return one_line(f"{event}: {row['detail']}" if row["detail"] else event, 600)
+
+
+def _row(entry: Entry, owner: Session | None) -> Row:
+    return {
+        "at": rfc3339(entry.at),
+        "host": owner and owner.host,
+        "session_id": owner and owner.id,
+        "cwd": owner and owner.cwd,
+        "event": entry.what,
+        "kind": entry.kind or None,
+        "wake": entry.wake or None,
+        "detail": entry.detail,
+    }
+
+
+def _timeline(rows: list[Row], now: float) -> list[str]:
+    short = short_ids(row["session_id"] for row in rows if row["host"])
+    lines = []
+    for row in rows:
+        who = one_line(f"{project(row['cwd'])} {short[row['session_id']]}") if row["host"] else ""
+        lines.append("  ".join(filter(None, (_when(row, now), who, in_words(row)))))
+    return lines
+
+
+def _stories(rows: list[Row], now: float) -> str:
+    stories: dict[str, list[str]] = {}
+    for row in rows:
+        title = "wakeline"
+        if row["host"]:
+            where = f"{row['host']} {row['session_id'] or '(not started)'}"
+            title = f"{project(row['cwd'])}  {one_line(where)}"
+        stories.setdefault(title, [title]).append(f"  {_when(row, now)}  {in_words(row)}")
+    return "\n\n".join("\n".join(lines) for lines in stories.values())
+
+
+def _when(row: Row, now: float) -> str:
+    return format_local(parse_rfc3339(row["at"]), now)

@@ -1,24 +1,25 @@
 """What is owed, and why it has not gone."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
 from wakeline import __version__
-from wakeline.actions import _lookup
+from wakeline.actions import _lookup, _problems
 from wakeline.core.decision import Facts, decide, hold_on
 from wakeline.core.durations import format_duration
-from wakeline.core.model import NEEDS_PERSON, Session, Wake
+from wakeline.core.model import NEEDS_PERSON, OPEN, Wake
+from wakeline.core.names import project as project
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339, rfc3339
-from wakeline.store.facts import FactFinder
-from wakeline.store.sessions import SESSIONS
+from wakeline.store.facts import BRIEF_SESSIONS, FactFinder
 from wakeline.store.wakes import IS_OPEN, WAKES
 from wakeline.system import doorbell, inbox, paths
 from wakeline.triggers.base import Context
 
 Row = dict[str, Any]
+
+MOST_SESSIONS, MOST_WAKES = 20, 5  # shown to a person, and of one session
 
 
 def status(show_all: bool = False, session: str | None = None) -> Result:
@@ -38,11 +39,14 @@ def snapshot(context: Context, show_all: bool = False, session: int | None = Non
     db.execute("BEGIN")
     try:
         finder = FactFinder(db, context.settings, context.now)
-        owners = SESSIONS.select(db, f"key IN (SELECT session FROM wake WHERE {where})")
-        facts = {owner.key: finder.about(owner) for owner in owners}
+        owners = BRIEF_SESSIONS.select(db, f"key IN (SELECT session FROM wake WHERE {where})")
+        facts = finder.about_all(owners)
         found = WAKES.select(db, f"{where} ORDER BY created_at")
         rows = [describe(context, wake, facts[wake.session]) for wake in found]
-        problems = [*context.settings.problems, *_session_problems(context)]
+        owed = (facts[wake.session].session for wake in found if wake.state == "waiting")
+        problems = _problems.problems(context, owed)
+        due = _next_due(rows, context.now) if finder.enabled else None
+        sleep_warning = _problems.sleep_warning(context, due)
     finally:
         db.execute("COMMIT")
     pid = doorbell.daemon_pid()
@@ -52,6 +56,8 @@ def snapshot(context: Context, show_all: bool = False, session: int | None = Non
         "daemon": {"running": pid is not None, "pid": pid or None},
         "state_dir": paths.state_dir(),
         "wakes": rows,
+        "next_due_at": rfc3339(due) if due else None,
+        "sleep_warning": sleep_warning,
         "problems": problems,
     }
 
@@ -85,22 +91,48 @@ def describe(context: Context, wake: Wake, facts: Facts) -> Row:
     }
 
 
-def render(data: Row, now: float) -> str:
-    """`snapshot`, for a person."""
+def by_session(rows: Iterable[Row], now: float) -> list[list[Row]]:
+    """Each session's wakes. What needs a person comes first, and then what goes next."""
+    present = rfc3339(now)
+
+    def urgency(row: Row) -> tuple[bool, bool, bool, str]:
+        due = row["due_at"] or ""
+        calm = row["state"] not in NEEDS_PERSON and row["rule"] not in ("dialog", "no_credit")
+        return calm, row["state"] not in OPEN, due < present and row["state"] != "sending", due
+
+    groups: dict[tuple[str, str, str], list[Row]] = {}
+    for row in sorted(rows, key=urgency):
+        groups.setdefault((row["host"], row["session_id"] or row["id"], row["cwd"]), []).append(row)
+    return list(groups.values())
+
+
+def tally(rows: list[Row]) -> str:
+    waiting = sum(row["state"] in ("waiting", "sending") for row in rows)
+    stuck = sum(row["state"] in NEEDS_PERSON for row in rows)
+    return f"{stuck} need{'s' * (stuck == 1)} you, " * bool(stuck) + f"{waiting} waiting"
+
+
+def render(data: Row, now: float, everything: bool = False) -> str:
+    """`snapshot`, for a person. Unless `everything`, a long list is cut to its most urgent part."""
     daemon = f"running (pid {data['daemon']['pid']})" if data["daemon"]["running"] else "idle"
     switch = "enabled" if data["enabled"] else "DISABLED, so nothing is sent"
     lines = [f"wakeline is {switch}; the daemon is {daemon}."]
     lines += [f"Problem: {one_line(problem, 600)}" for problem in data["problems"]]
-    by_session: dict[tuple[str, str, str], list[Row]] = {}
-    for row in data["wakes"]:
-        by_session.setdefault((row["cwd"], row["host"], row["session_id"]), []).append(row)
-    for (cwd, host, session_id), rows in by_session.items():
-        where = f"{host} {session_id or '(not started)'}, {rows[0]['session_state']}"
-        lines += ["", f"{project(cwd)}  {where}"]
-        lines += [line for row in rows for line in render_wake(row, now)]
-        if rows[0]["last_result"]:
-            lines.append(f"  Last result: {one_line(rows[0]['last_result'], 120)}")
-    return "\n".join(lines if by_session else [*lines, "Nothing is waiting."])
+    shown = 0
+    for rows in by_session(data["wakes"], now)[: None if everything else MOST_SESSIONS]:
+        first, some = rows[0], rows[: None if everything else MOST_WAKES]
+        where = f"{first['host']} {first['session_id'] or '(not started)'}"
+        lines += ["", f"{project(first['cwd'])}  {one_line(where)}, {first['session_state']}"]
+        lines += [line for row in some for line in render_wake(row, now)]
+        if first["last_result"]:
+            lines.append(f"  Last result: {one_line(first['last_result'], 120)}")
+        shown += len(some)
+    if hidden := len(data["wakes"]) - shown:
+        more = "See them with --session ID, --all or wakeline top."
+        lines += ["", f"{tally(data['wakes'])}; {hidden} not shown. {more}"]
+    if data["sleep_warning"]:
+        lines += ["", one_line(data["sleep_warning"], 600)]
+    return "\n".join(lines if shown else [*lines, "Nothing is waiting."])
 
 
 def render_wake(row: Row, now: float) -> Iterable[str]:
@@ -118,11 +150,9 @@ def render_wake(row: Row, now: float) -> Iterable[str]:
         yield f"      Send it: wakeline now {row['id']}    Dismiss it: wakeline cancel {row['id']}"
 
 
-def project(cwd: str) -> str:
-    return one_line(os.path.basename(cwd.rstrip("/\\")) or cwd or "?", 40)
-
-
-def _session_problems(context: Context) -> Iterable[str]:
-    where = "(problem != '' OR warning != '') AND stirred_at > ? ORDER BY stirred_at DESC LIMIT 10"
-    troubled: list[Session] = SESSIONS.select(context.db, where, context.now - 86400)
-    return (f"{s.host} {s.id}: {s.problem or s.warning}" for s in troubled)
+def _next_due(rows: list[Row], now: float) -> float | None:
+    # To the second: a time with a fraction sorts before the same second without one.
+    present = rfc3339(now)[:19]
+    times = (row["due_at"] for row in rows if row["state"] == "waiting" and row["due_at"])
+    soonest = min((at for at in times if at[:19] > present), default=None)
+    return parse_rfc3339(soonest) if soonest else None

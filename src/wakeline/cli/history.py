@@ -1,13 +1,21 @@
 import click
 
 from wakeline.actions import history
-from wakeline.cli._common import json_option, show, state_dir_option
+from wakeline.cli._common import Duration, json_option, show, state_dir_option
 
 
 @click.command()
-@click.option("-n", "--limit", type=click.IntRange(1), default=50, help="How many entries.")
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help=f"How many entries. Default: {history.DEFAULT_LIMIT}, or all with --since.",
+)
+@click.option("--since", type=Duration(), help="Each session's story over this time, such as 12h.")
+@click.option("--session", "--thread", metavar="ID", help="Only this session's entries.")
 @json_option
 @state_dir_option
-def command(limit: int) -> None:
+def command(limit: int | None, since: float | None, session: str | None) -> None:
     """Show what happened."""
-    show(history.history(limit))
+    show(history.history(limit, since, session))

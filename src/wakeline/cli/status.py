@@ -7,7 +7,7 @@ from wakeline.cli._common import json_option, show, state_dir_option, wants_json
 
 
 @click.command()
-@click.option("--all", "show_all", is_flag=True, help="Also the wakes that have ended.")
+@click.option("--all", "show_all", is_flag=True, help="Every wake, the ended ones too.")
 @click.option("--session", "--thread", metavar="ID", help="Only this session's wakes.")
 @click.option("--line", is_flag=True, help="One short line, empty when nothing waits.")
 @json_option
@@ -15,8 +15,13 @@ from wakeline.cli._common import json_option, show, state_dir_option, wants_json
 def command(show_all: bool, session: str | None, line: bool) -> None:
     """Show what is waiting, and why."""
     if line:
+        if show_all or session or wants_json():
+            raise click.UsageError("--line goes with no other option but --state-dir.")
         from wakeline.line import main
 
         click.get_current_context().exit(main())
     result = status.status(show_all, session)
-    show(result if wants_json() else result._replace(text=status.render(result.data, time.time())))
+    if not wants_json():
+        everything = show_all or session is not None
+        result = result._replace(text=status.render(result.data, time.time(), everything))
+    show(result)

@@ -1,0 +1,60 @@
+"""What `status` warns of, beside the wakes themselves."""
+
+from collections.abc import Iterable, Iterator
+
+from wakeline.core.decision import left_alone
+from wakeline.core.model import Session
+from wakeline.core.names import project
+from wakeline.store import holds
+from wakeline.store.database import get_meta
+from wakeline.store.facts import BRIEF_SESSIONS, reserve_doubt
+from wakeline.system import awake
+from wakeline.triggers.base import Context
+
+MOST = 5  # sessions of each kind that are named
+
+
+def problems(context: Context, owed: Iterable[Session]) -> list[str]:
+    db, settings, now = context.db, context.settings, context.now
+    found = [*settings.problems, *_of_sessions(context)]
+    if settings.reserve:
+        accounts = sorted({holds.account_of(session) for session in owed})
+        found += dict.fromkeys(filter(None, (reserve_doubt(db, a, now) for a in accounts)))
+    failed = "SELECT detail FROM history WHERE at > ? AND what = 'unnotified' ORDER BY id DESC"
+    if row := db.execute(f"{failed} LIMIT 1", (now - 86400,)).fetchone():
+        found.append(f"a notification was lost ({row[0]}); try: wakeline notify --test")
+    return found
+
+
+def sleep_warning(context: Context, due: float | None) -> str | None:
+    """Whether the machine's sleep could make the wake late that is next `due`."""
+    if due is None:
+        return None
+    warning = "If this machine sleeps, wakes are late"
+    if not context.settings.keep_awake:
+        return f"{warning}; to prevent it: wakeline config keep_awake true"
+    if due > context.now + awake.AHEAD:
+        return f"{warning}: keep_awake begins six hours before one is due."
+    problem = get_meta(context.db, "awake_problem")
+    return f"{warning}: {problem}." if problem else None
+
+
+def _of_sessions(context: Context) -> Iterator[str]:
+    def recent(where: str) -> list[Session]:
+        query = f"({where}) AND parent IS NULL AND stirred_at > ? ORDER BY stirred_at DESC"
+        return BRIEF_SESSIONS.select(context.db, query, context.now - 86400)
+
+    settings = context.settings
+    asking = BRIEF_SESSIONS.select(context.db, "presence = 'waiting' AND woken AND in_turn")
+    yield from _some([(s, f"its woken turn has stopped: {s.detail}") for s in asking])
+    yield from _some([(s, s.problem or s.warning) for s in recent("problem || warning != ''")])
+    listed = settings.ignore_sessions or settings.ignore_folders or not settings.wake_headless
+    whys = ((s, left_alone(s, settings)) for s in recent("1" if listed else "ignored"))
+    yield from _some([(s, f"a limit will not wake it: {why}") for s, why in whys if why])
+
+
+def _some(troubled: list[tuple[Session, str]]) -> Iterator[str]:
+    for session, trouble in troubled[:MOST]:
+        yield f"{session.host} {session.id} ({project(session.cwd)}): {trouble}"
+    if troubled[MOST:]:
+        yield f"and {len(troubled) - MOST} more sessions like that"

@@ -1,0 +1,168 @@
+"""How much of each account's quota is used. It asks the hosts, and never a model."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from wakeline import hosts, triggers
+from wakeline.actions import _lookup
+from wakeline.core.durations import format_duration
+from wakeline.core.events import Quota, Window
+from wakeline.core.model import Hold, Session
+from wakeline.core.result import Result
+from wakeline.core.text import one_line
+from wakeline.core.times import format_local, parse_rfc3339, rfc3339
+from wakeline.store import database, holds, settings
+from wakeline.store.database import Database
+from wakeline.store.holds import Account
+from wakeline.system import doorbell, paths
+from wakeline.triggers import limit
+
+Row = dict[str, Any]
+Readings = dict[Account, Quota]
+
+RECORDS = 5  # the newest ones are searched for a reading when the host gives none
+WEEK = 7 * 86400
+
+
+def usage(fail_above: float | None = None) -> Result:
+    commands = settings.load(hosts.NAMES).commands
+    with database.opened(read_only=True) as db:
+        places = [*_lookup.host_homes(), *db.execute("SELECT DISTINCT host, home FROM session")]
+        places = [p for p in dict.fromkeys(places) if p[0] in hosts.NAMES and os.path.isdir(p[1])]
+    fresh: Readings = {}
+    for host, home in places:
+        if quota := _read(Session(host, home, ""), commands.get(host, ())):
+            fresh[Account(host, home, quota.provider, quota.account)] = quota
+    _store(fresh)
+    with database.opened(read_only=True) as db:
+        rows = accounts(db, now := time.time(), fresh, places)
+    over = fail_above is not None and any(_most_used(row) > fail_above for row in rows)
+    lines = [line for row in rows for line in _render(row, now)] or ["No agent has been used here."]
+    lines += [f"The use is above {fail_above:g}%."] if over else []
+    return Result({"accounts": rows}, "\n".join(lines), int(over))
+
+
+def accounts(
+    db: Database, now: float, fresh: Readings | None = None, places: Iterable[tuple[str, str]] = ()
+) -> list[Row]:
+    """Each account's newest reading and its limit, and an empty row for a place with neither."""
+    known = [*holds.quotas(db).items(), *(fresh or {}).items()]
+    newest: dict[Account, Quota | None] = {}
+    for account, quota in sorted(known, key=lambda pair: pair[1].at, reverse=True):
+        if quota.windows and not any(_same(account, other) for other in newest):
+            newest[account] = quota
+    limits = [hold for hold in holds.in_force(db, now) if not hold.model]
+    for account in map(holds.account_of, limits):
+        if not any(_same(account, other) for other in newest):
+            newest[account] = None
+    for place in set(places) - {account[:2] for account in newest}:
+        newest[Account(*place, "", "")] = None
+    return [_row(account, newest[account], limits, now) for account in sorted(newest)]
+
+
+def of_account(db: Database, account: Account, now: float) -> Row | None:
+    """The stored reading and limit of one account, without its name or place."""
+    for row in accounts(db, now):
+        other = Account(row["host"], row["home"], row["provider"] or "", row["account"] or "")
+        if _same(account, other):
+            return {name: value for name, value in row.items() if name not in Account._fields}
+    return None
+
+
+def window_name(minutes: int) -> str:
+    return {0: "quota", holds.WEEK_MINUTES: "week"}.get(minutes) or format_duration(minutes * 60)
+
+
+def resets_in_words(window: Row, now: float) -> str:
+    if window["has_reset"]:
+        return "has reset since"
+    if not window["resets_at"]:
+        return "no reset time"
+    return f"resets in {format_duration(round(parse_rfc3339(window['resets_at']) - now))}"
+
+
+def _read(bare: Session, program: Sequence[str]) -> Quota | None:
+    observer = hosts.load(bare.host, "observe")
+    try:
+        # A sandbox would cut the host off from its own files and the network.
+        quota: Quota | None = None if _lookup.sandboxed() else observer.quota(bare, program)
+    except Exception:  # the host is missing, signed out or offline; its records may still tell
+        quota = None
+    if quota and quota.windows:
+        return quota
+    found: list[Quota] = []
+    try:
+        recent = [s for s in observer.recent(bare.home, time.time() - WEEK) if s.record]
+        for session in sorted(recent, key=lambda s: os.path.getmtime(s.record))[-RECORDS:]:
+            found += [e for e in observer.observe(session, True).events if isinstance(e, Quota)]
+    except OSError:
+        pass
+    return max(found, key=lambda reading: reading.at, default=None)
+
+
+def _store(fresh: Readings) -> None:
+    """A free reading lifts a hold. It starts no daemon, and makes no store where there is none."""
+    if not fresh or _lookup.sandboxed() or not os.path.exists(paths.store_file()):
+        return
+    with database.opened() as db, database.transaction(db):
+        context = triggers.context(db, settings.load(hosts.NAMES))
+        query = "SELECT DISTINCT host, home, provider, account FROM session"
+        used = {Account(*row) for row in db.execute(query)}
+        for account, quota in fresh.items():
+            for twin in [other for other in used if _same(account, other)] or [account]:
+                limit.on_quota(context, twin, quota)
+    doorbell.ring(start=False)
+
+
+def _same(one: Account, other: Account) -> bool:
+    """Not every record names its account."""
+    return one == other or (one[:3] == other[:3] and not (one.account and other.account))
+
+
+def _row(account: Account, quota: Quota | None, limits: list[Hold], now: float) -> Row:
+    hold = next((hold for hold in limits if _same(account, holds.account_of(hold))), None)
+    return {
+        "host": account.host,
+        "home": account.home,
+        "provider": account.provider or None,
+        "account": account.account or None,
+        "read_at": rfc3339(quota.at) if quota else None,
+        "age_seconds": max(round(now - quota.at), 0) if quota else None,
+        "windows": [_window(window, now) for window in quota.windows] if quota else [],
+        "limited": hold is not None,
+        "limited_until": rfc3339(hold.until) if hold and hold.until else None,
+    }
+
+
+def _window(window: Window, now: float) -> Row:
+    return {
+        "name": window_name(window.minutes),
+        "minutes": window.minutes,
+        "used_percent": window.percent,
+        "resets_at": rfc3339(window.resets_at) if window.resets_at else None,
+        "has_reset": window.resets_at is not None and window.resets_at <= now,
+    }
+
+
+def _most_used(row: Row) -> float:
+    current = (window["used_percent"] for window in row["windows"] if not window["has_reset"])
+    return 100 if row["limited"] else max(current, default=0)
+
+
+def _render(row: Row, now: float) -> Iterable[str]:
+    yield "  ".join(map(one_line, filter(None, (row["host"], row["home"], row["account"]))))
+    for window in row["windows"]:
+        words = resets_in_words(window, now)
+        if window["resets_at"]:
+            words += f" ({format_local(parse_rfc3339(window['resets_at']), now)})"
+        yield f"  {window['name']:<6}{window['used_percent']:>4.0f}% used, {words}"
+    if row["limited_until"]:
+        yield f"  Limited until {format_local(parse_rfc3339(row['limited_until']), now)}."
+    elif row["limited"]:
+        yield "  Limited, and no reset will help."
+    if row["read_at"]:
+        yield f"  Read {format_duration(row['age_seconds'])} ago."
+    else:
+        yield "  No reading. A subscription gets one with a reply, once wakeline is set up."

@@ -1,0 +1,69 @@
+"""Holding off idle sleep while a headless run works and, with `keep_awake`, before a wake."""
+
+import time
+
+from wakeline.daemon.chores import Chore
+from wakeline.store import glance
+from wakeline.store.database import get_meta, set_meta
+from wakeline.system import awake
+
+LINGER = 5.0  # bridges the moment between a wake coming due and its run, or between two runs
+CHECK_AFTER = 2.0  # by when a tool that is refused has exited
+RETRY = 600.0
+_RUNNING = "SELECT 1 FROM run WHERE ended_at IS NULL"
+_WOKEN = (
+    "SELECT 1 FROM delivery WHERE state = 'sending' UNION ALL SELECT 1 FROM session"
+    " WHERE look_at IS NOT NULL AND woken AND in_turn AND presence = 'busy'"
+)
+
+
+class Awake(Chore):
+    _inhibitor: awake.Inhibitor | None = None
+    _since = 0.0
+    _release_at: float | None = None
+    _failed_at = -RETRY  # on the monotonic clock
+
+    def tick(self) -> None:
+        now, self.next_at = self.context.now, None
+        if self._is_needed(now):
+            self._release_at = None
+            self._hold(now)
+        elif self._inhibitor:
+            self.next_at = self._release_at = min(self._release_at or now + LINGER, now + LINGER)
+            if now >= self._release_at:
+                self.close()
+                self.next_at = now  # to find the time of the next need
+
+    def close(self) -> None:
+        if self._inhibitor:
+            self._inhibitor.release()
+        self._inhibitor = self._release_at = None
+
+    def _is_needed(self, now: float) -> bool:
+        if self.db.execute(f"{_RUNNING} LIMIT 1").fetchone():
+            return True
+        if not self.context.settings.keep_awake or not get_meta(self.db, "enabled", True):
+            return False
+        if self.db.execute(f"{_WOKEN} LIMIT 1").fetchone():
+            return True
+        if (due := glance.next_due(self.db, now)) is None:
+            return False
+        self.next_at = due if due - awake.AHEAD <= now else due - awake.AHEAD
+        return due - awake.AHEAD <= now
+
+    def _hold(self, now: float) -> None:
+        if not self._inhibitor:
+            if time.monotonic() - self._failed_at < RETRY:
+                return
+            self._inhibitor, self._since = awake.Inhibitor(), now
+        if problem := self._inhibitor.problem():
+            self._failed_at = time.monotonic()
+            self.close()
+        elif now < self._since + CHECK_AFTER:
+            self.next_at = self._since + CHECK_AFTER
+            return
+        if problem != get_meta(self.db, "awake_problem", ""):
+            set_meta(self.db, "awake_problem", problem)
+
+
+CHORE = Awake

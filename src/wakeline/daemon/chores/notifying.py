@@ -1,0 +1,126 @@
+"""Telling the user what history has gained, in batches.
+
+The cursor moves before a message is sent, so no event is ever told twice.
+"""
+
+from functools import partial
+
+from wakeline.core import notices
+from wakeline.core.decision import left_alone
+from wakeline.core.model import CONTINUES, NEEDS_PERSON, Entry, Session
+from wakeline.core.names import project
+from wakeline.core.notices import Notice
+from wakeline.daemon.chores import Chore
+from wakeline.daemon.shift import Shift
+from wakeline.store import holds
+from wakeline.store.database import get_meta, set_meta
+from wakeline.store.facts import BRIEF_SESSIONS
+from wakeline.store.history import HISTORY
+from wakeline.store.wakes import WAKES
+from wakeline.system import notifications
+from wakeline.system.notifications import Channel
+
+QUIET = 2.0  # a batch goes once nothing has joined it for this long
+LONGEST = 10.0  # or once it is this old
+LONGEST_RESUMING = 120.0  # the sessions of one reset start a few at a time
+RECENT = 60.0  # what is older at the first start is not news
+_AS_THEY_ARE = ("attention", "task_done", *NEEDS_PERSON)
+_NEWS = (*_AS_THEY_ARE, "limited", "delivered", "cancelled")
+
+
+class Notifying(Chore):
+    def __init__(self, shift: Shift) -> None:
+        super().__init__(shift)
+        self._read: int | None = None  # the last entry that has been looked at
+        self._batch: list[Notice] = []
+        self._first = self._last = 0.0  # when the batch began, and when it last grew
+
+    def tick(self) -> None:
+        now = self.context.now
+        self._gather(now)
+        if self._batch and self._is_ready(now):
+            self._send(now)
+        self.pending = bool(self._batch)
+        self.next_at = now + QUIET / 2 if self._batch else None
+
+    def _gather(self, now: float) -> None:
+        if self._read is None:
+            self._read = self._cursor(now)
+        where = f"id > ? AND what IN {_NEWS!r} ORDER BY id"
+        if not (entries := HISTORY.select(self.db, where, self._read)):
+            return
+        self._read = entries[-1].id
+        found = list(filter(None, map(self._notice, entries))) if self._channels() else []
+        if found:
+            self._first, self._last = self._first if self._batch else now, now
+            self._batch += found
+        elif not self._batch:
+            set_meta(self.db, "notified", self._read)
+
+    def _cursor(self, now: float) -> int:
+        if (cursor := get_meta(self.db, "notified")) is None:
+            query = "SELECT coalesce(max(id), 0) FROM history WHERE at < ?"
+            [cursor] = self.db.execute(query, (now - RECENT,)).fetchone()
+            set_meta(self.db, "notified", cursor)
+        return int(cursor)
+
+    def _notice(self, entry: Entry) -> Notice | None:
+        if not (session := BRIEF_SESSIONS.first(self.db, "key = ?", entry.session)):
+            return Notice("trouble", "wakeline itself") if entry.what == "attention" else None
+        notice = Notice(entry.what, project(session.cwd), session.key)
+        if entry.what in _AS_THEY_ARE:
+            return notice
+        if entry.what == "limited":
+            return self._limited(entry, session, notice)
+        return notice._replace(what="resumed") if self._resumed(entry, session) else None
+
+    def _limited(self, entry: Entry, session: Session, notice: Notice) -> Notice | None:
+        """Each reset is announced once, however many sessions and prompts run into it."""
+        limits = holds.on(self.db, holds.account_of(session))
+        until = max((hold.until or 0 for hold in limits), default=0)
+        told = until == get_meta(self.db, f"announced {session.host}")
+        if until <= entry.at or told or left_alone(session, self.context.settings):
+            return None
+        return notice._replace(until=until)
+
+    def _resumed(self, entry: Entry, session: Session) -> bool:
+        """A job's or a schedule's wake is routine, and so is a task's unless a limit held it."""
+        if entry.what == "cancelled":  # as when the host has continued by itself
+            wake = WAKES.first(self.db, "id = ? AND kind = 'limit'", entry.wake)
+            return wake is not None and session.progress_at > wake.created_at
+        if entry.kind == "task":
+            where = "session = ? AND id < ? AND what IN ('limited', 'delivered') ORDER BY id DESC"
+            before = HISTORY.first(self.db, where, session.key, entry.id)
+            return before is not None and before.what == "limited"
+        return entry.kind in CONTINUES
+
+    def _is_ready(self, now: float) -> bool:
+        age, quiet = abs(now - self._first), abs(now - self._last) >= QUIET
+        if any(notice.what != "resumed" for notice in self._batch):
+            return quiet or age >= LONGEST
+        more = WAKES.first(self.db, "state = 'sending' AND kind IN ('limit', 'task')")
+        return (quiet and not more) or age >= LONGEST_RESUMING
+
+    def _send(self, now: float) -> None:
+        batch, self._batch = self._batch, []
+        set_meta(self.db, "notified", self._read or 0)
+        for notice in batch:
+            if notice.until and (owner := BRIEF_SESSIONS.first(self.db, "key = ?", notice.session)):
+                set_meta(self.db, f"announced {owner.host}", notice.until)
+        message = notices.compose(batch, now)
+        for channel in self._channels():
+            work = partial(notifications.send, channel, message)
+            label = f"notify {self._read} {channel.name}"
+            self.shift.plan(label, work, partial(self._sent, channel))
+
+    def _sent(self, channel: Channel, problem: str | Exception) -> None:
+        if problem:
+            self.context.log(None, "unnotified", f"{channel.name}: {problem}")
+
+    def _channels(self) -> list[Channel]:
+        settings = self.context.settings
+        desktop = settings.notify_desktop and not notifications.no_desktop()
+        return notifications.channels(desktop, settings.notify_urls)
+
+
+CHORE = Notifying

@@ -1,0 +1,31 @@
+"""The tool with which an agent sees its own wakes and its account's quota."""
+
+from __future__ import annotations
+
+from wakeline.mcp.tools import Tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from wakeline.core.model import Json
+    from wakeline.hosts.calling import Owner
+
+
+def _status(owner: Owner, arguments: Json) -> dict[str, Any]:
+    from wakeline.actions import outlook
+
+    return outlook.for_agent(owner.host, owner.home, owner.id)
+
+
+TOOLS = (
+    Tool(
+        "WakeStatus",
+        "What will wake this session and when, why anything is held, and how much of the "
+        "account's usage windows is spent. It changes nothing. Do not poll it: a wake comes "
+        "by itself.",
+        _status,
+        {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True},
+        advice="{WakeStatus} shows this session's pending wakes and the account's quota.",
+    ),
+)
