@@ -47,6 +47,8 @@ def take_in(shift: Shift, session: Session, run: Run, output: Output) -> Session
     for event in output.events:
         run = watchdog.note(context, run, event)
         if isinstance(event, events.Started) and not session.id:
+            # Until now its account was a guess. From here on its record tells.
+            session = SESSIONS.update(shift.db, session, provider="", account="")
             session = sessions.bind(shift.db, session, event.session_id)
     return session
 
@@ -60,7 +62,8 @@ def attend(shift: Shift, session: Session, presence: Presence, output: Output) -
     why = ("reopened", "you reopened the session") if reopened else None
     if not run.stopped_for and (why := why or watchdog.complaint(run, shift.context.now)):
         run = RUNS.update(shift.db, run, stopped_for=why[0], stop_detail=why[1])
-        shift.context.log(session.key, "killed", f"the headless run was stopped: {why[1]}")
+        cause = why[1].partition(" (")[0]  # history names no tool call
+        shift.context.log(session.key, "killed", f"the headless run was stopped: {cause}")
     if run.stopped_for:
         shift.plan(f"stop {run.name}", lambda: shift.world.stop_run(run.name))
     return session

@@ -2,8 +2,10 @@
 
 import logging
 import queue
+import shutil
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from wakeline import hosts
@@ -11,7 +13,7 @@ from wakeline.core.model import Session
 from wakeline.hosts import records
 from wakeline.hosts.launches import RUN_VARIABLE
 from wakeline.hosts.protocols import Act, Command, Observe
-from wakeline.system import files, keepers, paths
+from wakeline.system import files, keepers, lenders, paths
 from wakeline.system.outbox import Outbox
 
 log = logging.getLogger("wakeline")
@@ -50,10 +52,34 @@ class World:
 
     def start_run(self, name: str, command: Command) -> None:
         env = {**command.env, RUN_VARIABLE: name, paths.STATE_VARIABLE: paths.state_dir()}
-        keepers.start(name, {"kind": "headless", **command._asdict(), "env": env})
+        lenders.start_keeper(name, {"kind": "headless", **command._asdict(), "env": env})
 
     def stop_run(self, name: str) -> None:
+        files.write(keepers.path(name, "stopped"), b"")  # so its keeper ends any strays too
         keepers.stop(name)
+
+    def start_check(
+        self, name: str, command: str, env: Mapping[str, str], cwd: str, timeout: float
+    ) -> None:
+        """Run a task's `--until` command. `run_result` tells how it ends."""
+        spec = {"kind": "check", "command": command, "env": env, "cwd": cwd, "timeout": timeout}
+        lenders.start_keeper(name, spec)
+
+    def discard(self, name: str) -> None:
+        """End a lender or a check, and remove what it has left."""
+        lenders.dismiss(name)
+        files.remove(keepers.path(name, "ticket"))
+        for _ in range(200):
+            keepers.stop(name)
+            if keepers.phase(name) != "running":
+                break
+            time.sleep(0.05)
+        shutil.rmtree(keepers.path(name), ignore_errors=True)
+
+    def changes(self, folder: str, env: Mapping[str, str], since: str) -> dict[str, Any]:
+        from wakeline.system import git
+
+        return git.changes(folder, env, since)
 
     def run_result(self, name: str) -> dict[str, Any] | None:
         """How the run ended, with the end of its stderr as `said`; None while it goes on."""

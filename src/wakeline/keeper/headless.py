@@ -42,7 +42,25 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         except OSError:
             pass
     code = child.returncode
+    if code < 0 or os.path.exists(keepers.path(name, "stopped")):
+        _end_strays(name)
     return {"signal": -code} if code < 0 else {"exit_code": code}
+
+
+def _end_strays(name: str) -> None:
+    """End what a run that was cut short had started outside its tree. Its jobs go on."""
+    import psutil
+
+    def is_ours(process: psutil.Process) -> bool:
+        try:
+            if process.environ().get("WAKELINE_RUN") != name:
+                return False
+            return not any("wakeline.keeper" in p.cmdline() for p in process.parents())
+        except (psutil.Error, OSError):
+            return False
+
+    for stray in filter(is_ours, psutil.process_iter()):
+        processes.end_tree(stray.pid, grace=2)
 
 
 def _revive_daemon() -> None:

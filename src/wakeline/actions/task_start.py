@@ -1,0 +1,239 @@
+"""Starting a task. Whatever would keep its first round from running is refused here."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from wakeline import hosts
+from wakeline.actions import _lookup, steer, tasks
+from wakeline.core.errors import UserError
+from wakeline.core.model import NEEDS_PERSON, Session
+from wakeline.core.result import Result
+from wakeline.core.tasks import Task
+from wakeline.core.text import one_line
+from wakeline.hosts import launches
+from wakeline.hosts.protocols import Parcel, Refused
+from wakeline.store import sessions, wakes
+from wakeline.store.database import Database
+from wakeline.store.holds import HOLDS
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.tasks import TASKS, of_session
+from wakeline.store.wakes import WAKES
+from wakeline.system import git, lenders, processes
+from wakeline.system.environment import is_secret
+from wakeline.triggers.base import Context
+from wakeline.triggers.task import journal, steps
+
+MAX_PROMPT = 1_000_000  # bytes; a host takes little more
+START_SECONDS = 20  # how long a host gets to take the prompt or reject its flags
+
+
+class Order(NamedTuple):
+    prompt: str
+    terms: Task  # its label, its end and its bounds
+    host: str | None = None
+    session: str | None = None
+    flags: Sequence[str] = ()
+
+
+def start(order: Order) -> Task:
+    _check(order)
+    with _lookup.reading() as context:
+        session = _adopted(context, order) if order.session else _new(context, order)
+        wrapper = context.settings.commands.get(session.host, ())
+    launch = session.launch or {}
+    base = git.base(session.cwd, launch["env"])
+    with _lookup.changing() as context:
+        stored = sessions.ensure(context.db, session)
+        _refuse_second(context.db, stored)
+        SESSIONS.update(context.db, stored, headless=True, ignored=False, cwd=session.cwd)
+        task = order.terms._replace(
+            id=context.new_id(), session=stored.key, created_at=context.now, base=base
+        )
+        task = task._replace(folder=session.cwd, launch=launch, label=one_line(task.label, 100))
+        task = lend(context, steps.begin(context, task, order.prompt))
+    if problem := _await_start(task, session._replace(launch=task.launch), wrapper, order.flags):
+        _undo(task, stored)
+        title = hosts.load(session.host).TITLE
+        hint = f"Check that {session.host} runs here with these flags."
+        raise UserError("not_started", f"{title} did not take the task: {problem}", hint)
+    return task
+
+
+def started(task: Task) -> Result:
+    result = tasks.report(task.id)
+    advice = f"Follow it: wakeline logs --follow {task.id}    Stop it: wakeline supervise --stop"
+    lines = result.text.split("\n")[:2]
+    return result._replace(text="\n".join([*lines, f"{advice} {task.id}"]))
+
+
+def lend(context: Context, task: Task) -> Task:
+    """Have this shell's environment reach the task's rounds and checks, unless one already does."""
+    if task.state == "running" and lenders.lives(task.lender):
+        return task
+    if task.lender:
+        lenders.dismiss(task.lender)
+    session = SESSIONS.get(context.db, task.session)
+    name = lenders.start(_lent(session.host, task.launch.get("login", ""), os.environ))
+    launch = {**task.launch, "env": {**task.launch["env"], lenders.VARIABLE: name}}
+    SESSIONS.update(context.db, session, launch=launch)
+    return TASKS.update(context.db, task, launch=launch, lender=name)
+
+
+def _lent(host: str, login: str, env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, less what would change the session's account or pass for another session's."""
+    prefixes = ("WAKELINE_", *hosts.load(host).ENV_PREFIXES)
+    # Those of the host's variables that can be stored come from the recorded launch.
+    lent = {k: v for k, v in env.items() if not k.startswith(prefixes) or is_secret(k, v)}
+    while (found := hosts.load(host, "launch").record("", lent)["login"]) not in ("", login):
+        del lent[found]
+    return lent
+
+
+def _check(order: Order) -> None:
+    if _lookup.sandboxed():
+        message = "An agent's sandboxed shell cannot start a task, which would have more rights."
+        raise UserError("sandboxed", message, "Ask the user to run it in their own terminal.")
+    if len(order.prompt.encode(errors="replace")) > MAX_PROMPT:
+        hint = "Put it in a file in the project, and name that file in the prompt."
+        raise UserError("long_prompt", f"A prompt has at most {MAX_PROMPT:,} bytes.", hint)
+    if not order.prompt.strip():
+        raise UserError("empty_prompt", "The prompt is empty.", "Say what the agent is to do.")
+    texts = {"prompt": order.prompt, "--until command": order.terms.until}
+    for what, text in {**texts, "folder's name": os.getcwd()}.items():
+        if text.encode(errors="replace").decode() != text:
+            raise UserError("bad_text", f"The {what} is not UTF-8 text.", "Save it as UTF-8.")
+    if order.terms.deadline and order.terms.deadline <= time.time():
+        raise UserError("past_time", "The deadline has passed.", "Give a later one, such as 8h.")
+
+
+def _new(context: Context, order: Order) -> Session:
+    host = order.host or _usual_host(context)
+    home = hosts.load(host).default_home(os.environ)
+    launch = _with_flags(host, _launch_here(context, host), order.flags)
+    session = Session(host, home, "", cwd=os.getcwd(), launch=launch, headless=True)
+    # Only its record will name its account. So that a limit holds it, take that of its like.
+    where = "host = ? AND home = ? AND provider != '' AND parent IS NULL ORDER BY active_at DESC"
+    like = SESSIONS.first(context.db, where, host, home)
+    limited = HOLDS.first(context.db, "host = ? AND until > ?", host, context.now)
+    if limited and like and (like.launch or {}).get("login", "") == launch["login"]:
+        return session._replace(provider=like.provider, account=like.account)
+    return session
+
+
+def _adopted(context: Context, order: Order) -> Session:
+    session = sessions.root_of(context.db, _lookup.session(context.db, order.session))
+    if order.host not in (None, session.host):
+        message = f"Session {session.id} belongs to {session.host}, not to {order.host}."
+        raise UserError("wrong_host", message, "Leave out --host.")
+    _refuse_second(context.db, session)
+    observer = hosts.load(session.host, "observe")
+    presence = observer.presence(session, True)
+    if presence.state == "gone":
+        raise UserError("gone", f"The session cannot be adopted: {presence.detail}.")
+    if presence.state != "closed" or wakes.running(context.db, session.key):
+        message = f"Session {session.id} is open."
+        raise UserError("session_open", message, "Quit it first; a host may hold it for a minute.")
+    cwd = observer.observe(session, True).fields.get("cwd") or session.cwd
+    launch = _with_flags(
+        session.host, session.launch or _launch_here(context, session.host), order.flags
+    )
+    return session._replace(cwd=cwd, launch={**launch, "chosen": list(order.flags)})
+
+
+def _refuse_second(db: Database, session: Session) -> None:
+    if task := of_session(db, session.key):
+        message = f"Session {session.id} already has task {task.id}, which is {task.state}."
+        raise UserError("has_task", message, f"End that one first: wakeline cancel {task.id}")
+
+
+def _usual_host(context: Context) -> str:
+    """The only host that is installed, else the one last used, in this folder if possible."""
+    present = [h for h in hosts.NAMES if h in context.settings.commands or shutil.which(h)]
+    if not present:
+        message = f"None of {', '.join(hosts.NAMES)} is on PATH."
+        raise UserError("no_host", message, "Install one, or add its folder to PATH.")
+    where = f"id != '' AND host IN ({', '.join('?' * len(present))})"
+    order = "ORDER BY cwd = ? DESC, active_at DESC"
+    used = SESSIONS.first(context.db, f"{where} {order}", *present, os.getcwd())
+    if not used and len(present) > 1:
+        message = f"{' and '.join(present)} are installed."
+        raise UserError("which_host", message, f"Choose one, such as: --host {present[0]}")
+    return used.host if used else present[0]
+
+
+def _launch_here(context: Context, host: str) -> dict[str, Any]:
+    wrapper = context.settings.commands.get(host)
+    name = os.path.expanduser(wrapper[0]) if wrapper else host
+    if not (found := shutil.which(name)):
+        hint = f"Install it, add its folder to PATH, or set hosts.{host}.command."
+        raise UserError("no_host", f"{name} is missing or not executable.", hint)
+    binary = os.path.abspath(shutil.which(host) or found)
+    launch: dict[str, Any] = hosts.load(host, "launch").record(binary, os.environ)
+    return launch
+
+
+def _with_flags(host: str, launch: Mapping[str, Any], flags: Sequence[str]) -> dict[str, Any]:
+    known = hosts.load(host, "launch")
+    for flag, values in launches.options(flags, known.ARITY):
+        if why := known.unfit_for_task(flag, values):
+            message = f"A task cannot take {flag or values[0]}: {why}."
+            raise UserError("bad_flags", message, "Change what follows --.")
+    return {**launch, "flags": [*launch["flags"], *flags]}
+
+
+def _await_start(task: Task, session: Session, wrapper: Sequence[str], flags: Sequence[str]) -> str:
+    """Wait until the host has the prompt. Returns why it never will, or ""."""
+    deadline = time.monotonic() + START_SECONDS
+    with _lookup.reading() as context:
+        while time.monotonic() < deadline:
+            # The wake first: a later round's trouble is no reason to undo the task.
+            wake, held = WAKES.get(context.db, task.id), tasks.held_back(context, task.id)
+            if TASKS.get(context.db, task.id).code or wake.ended_at:
+                break
+            if wake.state in NEEDS_PERSON:
+                late = TASKS.get(context.db, task.id).state == "exhausted"
+                return "" if wake.state == "unsure" or late else wake.reason
+            if held:
+                return _try_flags(session, wrapper, flags)
+            time.sleep(0.05)
+    return ""
+
+
+def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -> str:
+    """Run the host with no prompt, which costs no request, and see if it names a flag."""
+    if not flags:
+        return ""
+    try:
+        act = hosts.load(session.host, "act")
+        command = act.resume(session._replace(id=""), Parcel("", "", False), wrapper)
+        done = subprocess.run(
+            command.argv,
+            env={**command.env, "WAKELINE_IGNORE": "1"},
+            cwd=command.cwd,
+            input=b"",
+            capture_output=True,
+            timeout=START_SECONDS,
+            creationflags=processes.NO_WINDOW,
+        )
+    except (Refused, OSError) as error:
+        return str(error)
+    except subprocess.TimeoutExpired:
+        return ""
+    said = done.stderr.decode(errors="replace")
+    words = {word.strip("'\"`.,:") for word in said.split()}
+    named = any(part in words for flag in flags for part in flag.split("=", 1))
+    return one_line(said, 400) if done.returncode and named else ""
+
+
+def _undo(task: Task, before: Session) -> None:
+    with _lookup.changing() as context:
+        steer.withdraw(context, WAKES.get(context.db, task.id))
+        lenders.dismiss(task.lender)
+        WAKES.delete(context.db, "id = ?", task.id)
+        TASKS.delete(context.db, "id = ?", task.id)
+        SESSIONS.update(context.db, before, launch=before.launch, headless=before.headless)
+    shutil.rmtree(journal.folder(task.id), ignore_errors=True)

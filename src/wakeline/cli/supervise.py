@@ -1,0 +1,163 @@
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from typing import Any, BinaryIO
+
+import click
+
+from wakeline import hosts
+from wakeline.actions import task_start, tasks
+from wakeline.cli import _common
+from wakeline.core.durations import parse_duration
+from wakeline.core.errors import UserError
+from wakeline.core.tasks import DEFAULT_ROUNDS, Mode, Task
+from wakeline.core.text import plain
+from wakeline.core.times import parse_when
+
+SILENT_STDIN = 10  # seconds
+_ACTIONS = ("status", "stop", "force_stop")
+
+
+class _Supervise(click.Command):
+    """What follows `--` is the host's, so it must never be taken for the prompt."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["host_flags"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "PROMPT", "[-- HOST_FLAGS...]"]
+
+
+@click.command(cls=_Supervise)
+@click.argument("text", metavar="PROMPT", required=False)
+@click.option("--prompt-file", type=click.File("rb"), help="Read the prompt from this file.")
+@click.option("--host", type=click.Choice(hosts.NAMES), help="Default: the one last used.")
+@click.option("--label", help="A name for the task.")
+@click.option("--session", "--thread", metavar="ID", help="Adopt this closed session.")
+@click.option("--until", metavar="COMMAND", help="Done when this shell command succeeds.")
+@click.option("--once", is_flag=True, help="Done when a turn finishes normally.")
+@click.option("--forever", is_flag=True, help="Go on until stopped.")
+@click.option(
+    "--max-rounds",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help=f"Default: {DEFAULT_ROUNDS}, and none with --forever.",
+)
+@click.option("--deadline", metavar="WHEN", help="Stop after this long (8h), or then (07:00).")
+@click.option("--stall-after", type=_common.Duration(), help="Restart after such silence (10m).")
+@click.option("--tool-timeout", type=_common.Duration(), help="The longest tool call (1h).")
+@click.option("--fg", is_flag=True, help="Stay, show progress, and print the final answer.")
+@click.option("--status", is_flag=True, help="Report on the folder's task, or the one named.")
+@click.option("--stop", is_flag=True, help="Stop that task after this round.")
+@click.option("--force-stop", is_flag=True, help="Stop that task and its processes now.")
+@_common.json_option
+@_common.state_dir_option
+def command(text: str | None, **options: Any) -> None:
+    """Have an agent work on PROMPT, unattended, until it is done. With -, read it from stdin.
+
+    The task rides out usage limits, hangs, errors and a full context, in one session.
+    With --fg the exit code is 0 done, 1 failed, 3 blocked, or 4 out of rounds or time.
+    """
+    if any(options[action] for action in _ACTIONS):
+        _steer(text, options)
+    terms, flags = _terms(options), click.get_current_context().meta["host_flags"]
+    prompt = _prompt(text, options["prompt_file"])
+    order = task_start.Order(prompt, terms, options["host"], options["session"], flags)
+    task = task_start.start(order)
+    if options["fg"]:
+        _stay(task)
+    _common.show(task_start.started(task))
+
+
+def _steer(text: str | None, options: dict[str, Any]) -> None:
+    names = [name for name in (text, options.pop("label"), options.pop("session")) if name]
+    given = [f"--{name.replace('_', '-')}" for name, value in options.items() if value]
+    if len(given) > 1 or len(names) > 1:
+        raise click.UsageError(f"{' and '.join(given + names)} do not go together.")
+    name = names[0] if names else None
+    if not options["status"]:
+        _common.show(tasks.stop(name, options["force_stop"]))
+    result = tasks.show(name)
+    answer = f"\nIts last answer:\n{result.data['answer']}" if result.data["answer"] else ""
+    _common.show(result._replace(text=result.text + answer))
+
+
+def _terms(options: dict[str, Any]) -> Task:
+    ends: tuple[Mode, ...] = ("until", "once", "forever")
+    chosen = [end for end in ends if options[end] not in (None, False)]
+    if len(chosen) > 1:
+        raise click.UsageError("Give only one of --until, --once and --forever.")
+    for name in ("until", "session"):
+        if options[name] is not None and not options[name].strip():
+            raise click.UsageError(f"--{name} is empty.")
+    for name in ("stall_after", "tool_timeout"):
+        if options[name] is not None and options[name] < 1:
+            raise click.UsageError(f"--{name.replace('_', '-')} is at least 1s.")
+    return Task("", 0, 0, mode=chosen[0] if chosen else "signal")._replace(
+        label=options["label"] or "",
+        until=options["until"] or "",
+        max_rounds=options["max_rounds"] or (None if options["forever"] else DEFAULT_ROUNDS),
+        deadline=None if options["deadline"] is None else _deadline(options["deadline"]),
+        stall_after=options["stall_after"],
+        tool_timeout=options["tool_timeout"],
+    )
+
+
+def _deadline(text: str) -> float:
+    try:
+        return time.time() + parse_duration(text)
+    except UserError:
+        try:
+            return parse_when(text, time.time(), _common.local_zone())
+        except UserError as error:
+            problem = f"{error.message} Give a duration such as 8h, or a time such as 07:00."
+            raise click.BadParameter(problem, param_hint="--deadline") from error
+
+
+def _prompt(text: str | None, file: BinaryIO | None) -> str:
+    if (text is None) == (file is None):
+        raise click.UsageError("Give one prompt: as text, as - for stdin, or with --prompt-file.")
+    if text not in (None, "-"):
+        return text or ""
+    return _read(file.fileno() if file else 0).decode("utf-8-sig", "surrogateescape")
+
+
+def _read(descriptor: int) -> bytes:
+    """Read to the end. A pipe that stays open and silent is given up on."""
+    chunks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def pump() -> None:
+        room = task_start.MAX_PROMPT + 4  # past a byte order mark, one too many
+        try:
+            while chunk := os.read(descriptor, room):
+                chunks.put(chunk)
+                room -= len(chunk)
+        finally:
+            chunks.put(b"")
+
+    if typed := os.isatty(descriptor):
+        end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        click.echo(f"Type the prompt, then {end}.", err=True)
+    threading.Thread(target=pump, daemon=True).start()
+    try:
+        return b"".join(iter(lambda: chunks.get(timeout=None if typed else SILENT_STDIN), b""))
+    except queue.Empty:
+        message = f"The prompt's pipe is open, but has been silent for {SILENT_STDIN} s."
+        raise UserError("silent_stdin", message, "Close it, or use --prompt-file.") from None
+
+
+def _stay(task: Task) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        tasks.follow(task.id, lambda text: click.echo(text, err=True))
+    except KeyboardInterrupt:
+        click.echo("Stopping the task...", err=True)
+        tasks.stop(task.id, force=True)
+    result = tasks.outcome(task.id)
+    click.echo(plain(result.text), err=True)
+    _common.show(result._replace(text=result.data["answer"] or ""))

@@ -1,0 +1,50 @@
+"""Running a task's `--until` command once, and keeping the end of what it prints."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+from wakeline.system import keepers, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+KEPT = 8192  # bytes
+
+
+def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    try:
+        child = processes.detach(
+            spec["command"], spec["env"], cwd=spec["cwd"], shell=True, **streams
+        )
+    except (OSError, ValueError) as error:
+        return {"error": str(error)}
+    keepers.note_child(name, child.pid)
+    assert child.stdout
+    tail = bytearray()
+    reader = threading.Thread(target=_drain, args=(child.stdout.fileno(), tail), daemon=True)
+    reader.start()
+    try:
+        code = child.wait(spec["timeout"])
+        result = {"signal": -code} if code < 0 else {"exit_code": code}
+    except subprocess.TimeoutExpired:
+        processes.end_tree(child.pid)
+        result = {"timeout": spec["timeout"]}
+    if sys.platform != "win32":
+        try:
+            os.killpg(child.pid, signal.SIGKILL)  # what it left in the background
+        except OSError:
+            pass
+    reader.join(2)  # something that has left the group may hold the pipe for ever
+    return {**result, "output": tail.decode(errors="replace")}
+
+
+def _drain(pipe: int, tail: bytearray) -> None:
+    while chunk := os.read(pipe, 65536):
+        tail[:] = (tail + chunk)[-KEPT:]

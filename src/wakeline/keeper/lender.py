@@ -1,0 +1,55 @@
+"""Holding a shell's environment for a task. See `system.lenders`."""
+
+from __future__ import annotations
+
+import os
+import select
+import sys
+import time
+
+from wakeline.system import doorbell, files, keepers, lenders, locks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+REVIVE_EVERY = 15
+
+
+def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    wait = _listen(name)
+    while lenders.is_wanted(name):
+        _serve(name, spec["env"])
+        # No hook fires while a task waits, so nothing else would restart a daemon that died.
+        if not wait() and lenders.is_wanted(name) and not locks.is_held(doorbell.lock_file()):
+            doorbell.ring()
+    return {}
+
+
+def _serve(name: str, env: dict[str, str]) -> None:
+    for entry in os.listdir(keepers.path(name, "requests")):
+        keeper, suffix = os.path.splitext(entry)
+        if suffix == ".json":
+            spec = files.read_json(request := keepers.path(name, "requests", entry))
+            files.remove(request)
+            if spec and keepers.phase(keeper) == "starting":  # else it has been given up on
+                keepers.start(keeper, {**spec, "env": {**env, **spec["env"]}})
+
+
+def _listen(name: str) -> Callable[[], bool]:
+    """A function that waits for a while, and says whether the bell was rung."""
+    if sys.platform == "win32":
+
+        def wait() -> bool:
+            time.sleep(2)
+            return False
+
+    else:
+        os.mkfifo(keepers.path(name, "bell"), 0o600)
+        bell = os.open(keepers.path(name, "bell"), os.O_RDWR)
+
+        def wait() -> bool:
+            return bool(select.select([bell], [], [], REVIVE_EVERY)[0] and os.read(bell, 512))
+
+    return wait

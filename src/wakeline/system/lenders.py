@@ -1,0 +1,77 @@
+"""Lending a shell's environment to later commands, without storing it.
+
+A lender is a keeper that holds the environment in memory, and starts other keepers with it. What
+it is asked to start arrives as a file in its folder, which no sandbox can write; its bell
+carries nothing, and it never answers.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from wakeline.system import files, keepers, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+VARIABLE = "WAKELINE_LENDER"  # in a recorded environment, it names the lender of the rest
+_PREFIX = "lender-"
+
+
+def start(env: Mapping[str, str]) -> str:
+    """Start a lender of `env`, and return its name."""
+    name = f"{_PREFIX}{os.urandom(6).hex()}"
+    paths.folder("keepers", name, "requests")
+    files.write_json(keepers.path(name, "names.json"), sorted(key for key in env if env[key]))
+    keepers.start(name, {"kind": "lender", "env": dict(env)})
+    return name
+
+
+def names() -> list[str]:
+    return [name for name in os.listdir(paths.folder("keepers")) if name.startswith(_PREFIX)]
+
+
+def is_wanted(name: str) -> bool:
+    return os.path.exists(keepers.path(name, "names.json"))
+
+
+def lives(name: str) -> bool:
+    return bool(name) and is_wanted(name) and keepers.phase(name) in ("starting", "running")
+
+
+def supplies(env: Mapping[str, str], variable: str) -> bool:
+    """Whether a command with the recorded environment `env` will be lent that variable."""
+    name = env.get(VARIABLE, "")
+    return lives(name) and variable in (files.read_json(keepers.path(name, "names.json")) or ())
+
+
+def start_keeper(name: str, spec: dict[str, Any]) -> None:
+    """`keepers.start`, through the lender that `spec["env"]` names, for as long as it lives."""
+    lender = spec["env"].get(VARIABLE, "")
+    if not lives(lender):
+        keepers.start(name, spec)
+        return
+    paths.folder("keepers", name)
+    files.write(keepers.path(name, "ticket"), b"")
+    files.write_json(keepers.path(lender, "requests", f"{name}.json"), spec)
+    _ring(lender)
+
+
+def dismiss(name: str) -> None:
+    files.remove(keepers.path(name, "names.json"))
+    _ring(name)
+
+
+def _ring(name: str) -> None:
+    if sys.platform != "win32":
+        try:
+            bell = os.open(keepers.path(name, "bell"), os.O_WRONLY | os.O_NONBLOCK)
+            try:
+                os.write(bell, b".")
+            finally:
+                os.close(bell)
+        except OSError:
+            pass  # it has gone, or has yet to start and will look by itself

@@ -1,0 +1,147 @@
+"""A supervised task: one session, woken round after round until the task has an end."""
+
+from typing import Any
+
+from wakeline.core import events, task_wording
+from wakeline.core import tasks as rules
+from wakeline.core.events import Event
+from wakeline.core.model import EMPTY, Run, Session, Wake
+from wakeline.core.tasks import Step, Task, Turn
+from wakeline.core.text import plain
+from wakeline.store import tasks, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.tasks import TASKS
+from wakeline.store.wakes import RUNS
+from wakeline.triggers.base import Context, Trigger
+from wakeline.triggers.task import account, journal, steps
+
+LAST_WORD = 1.0  # seconds; a record can end a turn a moment before it shows the answer
+
+
+class Tasks(Trigger):
+    kinds = ("task",)
+
+    def on_event(self, context: Context, session: Session, event: Event) -> None:
+        task = tasks.of_session(context.db, session.key) if session.supervised else None
+        if not task or event.at < task.heed_from:
+            return
+        if isinstance(event, events.ToolStarted):
+            journal.write(context, task.id, f"tool: {event.description}")
+        elif isinstance(event, events.Said):
+            journal.said(context, task.id, event.text)
+        elif isinstance(event, events.Compacted):
+            journal.write(context, task.id, "The context was compacted.")
+        if not (run := wakes.running(context.db, session.key)):
+            _in_open_session(context, task, session, event)
+        elif not run.source:  # another wake has caused it, but it is the task's work
+            stall_after = task.stall_after or run.stall_after
+            limits = {"stall_after": stall_after, "tool_timeout": task.tool_timeout}
+            RUNS.update(context.db, run, source=task.id, **{k: v for k, v in limits.items() if v})
+
+    def on_run_end(self, context: Context, session: Session, run: Run) -> None:
+        task = tasks.of_session(context.db, session.key)
+        if not task or task.state != "running" or not task.code:
+            return
+        journal.said(context, task.id, run.answer)
+        shared = {name: getattr(run, name) for name in Turn._fields if name in Run._fields}
+        turn = Turn(**shared, signal=task_wording.signal_in(run.answer, task.code))
+        steps.turn_ended(context, task._replace(heed_from=context.now), turn)
+
+    def on_settled(self, context: Context, wake: Wake) -> None:
+        task = TASKS.get(context.db, wake.source)
+        if task.ended_at is not None:
+            steps.close_wake(context, task)
+        elif wake.state == "delivered":
+            steps.delivered(context, task, wake)
+        elif wake.state == "waiting":
+            if task.state != "running":
+                steps.revive(context, task)
+        elif task.state == "running" or wake.ended_at is not None:
+            steps.halted_on_the_road(context, task, wake)
+
+    def on_cancel(self, context: Context, wake: Wake) -> None:
+        if (task := TASKS.get(context.db, wake.source)).ended_at is None:
+            steps.cancel(context, task)
+
+    def word(self, context: Context, wake: Wake) -> str:
+        task, code = TASKS.get(context.db, wake.source), wake.data["code"]
+        if task.code:
+            return task_wording.going_on(task, code)
+        return task_wording.opening(task, code, wake.text)
+
+    def details(self, context: Context, wake: Wake) -> dict[str, Any]:
+        if not (task := TASKS.first(context.db, "id = ?", wake.source)):
+            return {}
+        fields = account.fields(task, SESSIONS.get(context.db, task.session), context.now)
+        return {"task": fields, "notes": account.lines(fields)}
+
+    def tick(self, context: Context) -> float | None:
+        times = [_attend(context, task) for task in tasks.running(context.db)]
+        return min(filter(None, times), default=None)
+
+    def prune(self, context: Context) -> None:
+        import shutil
+
+        from wakeline.system import lenders
+
+        old = context.now - context.settings.keep_jobs
+        for name in lenders.names():  # of a task that was lost with a damaged store
+            if not TASKS.first(context.db, "lender = ?", name):
+                lenders.dismiss(name)
+        for task in TASKS.select(context.db, "ended_at < ? AND NOT untidy", old):
+            shutil.rmtree(journal.folder(task.id), ignore_errors=True)
+            TASKS.delete(context.db, "id = ?", task.id)
+
+
+def _in_open_session(context: Context, task: Task, session: Session, event: Event) -> None:
+    """With no headless run to sum a turn up, its events do."""
+    turn = dict(task.turn)
+    match event:
+        case events.TurnEnded(outcome="interrupted") | events.HostContinues(by_user=True):
+            steps.take(context, task, Step("paused", "you interrupted the session"))
+            return
+        case events.TurnStarted():
+            turn = {}
+        case events.Progress():
+            turn["progressed"] = True
+        case events.ToolStarted():
+            turn.update(tool_calls=turn.get("tool_calls", 0) + 1, signal="")
+        case events.Said(_, text):
+            turn["signal"] = task_wording.signal_in(plain(text), task.code)
+        case events.TurnEnded(_, outcome, failure):
+            kind, message = failure[:2] if failure else ("", "")
+            turn.update(outcome=outcome, failure=kind, message=message)
+            if not session.woken:
+                steps.make_way(context, task)
+    TASKS.refresh(context.db, task, turn=turn)
+
+
+def _attend(context: Context, task: Task) -> float | None:
+    """Take the step that no event announces. Returns when to look again."""
+    db, now = context.db, context.now
+    session = SESSIONS.refresh(db, SESSIONS.get(db, task.session), launch=task.launch)
+    if task.deadline and now >= task.deadline and task.stopping in ("", "after"):
+        task = task._replace(stopping="deadline")
+    at_rest = not session.in_turn and not wakes.running(db, session.key)
+    if at_rest and task.code and (task.phase == "round" or task.turn.get("outcome")):
+        if 0 <= now - session.stirred_at < LAST_WORD:
+            return session.stirred_at + LAST_WORD
+        steps.turn_ended(context, task._replace(turn=EMPTY), Turn(**task.turn))
+        return now
+    if task.stopping:
+        steps.stop(context, task)
+        return None
+    if task.phase == "jobs":
+        _after_jobs(context, task)
+    return task.deadline
+
+
+def _after_jobs(context: Context, task: Task) -> None:
+    """The next round goes along with a result, or alone if nothing is left to wait for."""
+    jobs = steps.jobs_of(context, task)
+    ready = any(wake.due_at is not None and wake.if_closed != "hold" for wake in jobs)
+    if ready or all(wake.due_at is not None for wake in jobs):
+        steps.take(context, task, rules.next_round(task))
+
+
+TRIGGER = Tasks()
