@@ -1,0 +1,127 @@
+"""The schedule tools. Their fields and replies are those that skills written for cronex expect."""
+
+from __future__ import annotations
+
+import json
+
+from wakeline.core.errors import UserError
+from wakeline.mcp.tools import Tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from wakeline.core.model import Json, Session
+    from wakeline.hosts.calling import Owner
+
+
+def _field(kind: str, example: object, description: str) -> dict[str, Any]:
+    return {"type": kind, "description": description, "examples": [example]}
+
+
+_FIELDS = {
+    "prompt": _field(
+        "string",
+        "Check pull request 123. If it is merged, delete this schedule.",
+        "What this session is told at each run; at most 16000 bytes. Make it self-contained.",
+    ),
+    "name": _field("string", "pr 123", "A label of at most 200 bytes."),
+    "cron": _field("string", "30 9 * * mon-fri", "Five cron fields, or a macro such as @daily."),
+    "every_seconds": _field("integer", 600, "An interval from now, 1 to 31536000."),
+    "at": _field("string", "2031-01-05T09:00:00Z", "One run at this RFC 3339 time."),
+    "timezone": _field("string", "Europe/Berlin", "The IANA zone of cron. Default: UTC."),
+    "recurring": _field("boolean", False, "False for one run only. Default: true, except with at."),
+    "expires_at": _field(
+        "string", "2031-01-12T09:00:00Z", "No run from this RFC 3339 time on. Default: never."
+    ),
+    "max_runs": _field("integer", 10, "End after this many runs."),
+    "if_closed": _field(
+        "string",
+        "hold",
+        "If the user has closed this session: hold (the default) waits until it is reopened; "
+        "resume runs it unattended, so choose that only if the user asked for it.",
+    ),
+}
+_RENAMED = {"every_seconds": "every", "timezone": "zone"}
+_SPELLING = {
+    _RENAMED.get(name, name): (name, json.dumps({name: field["examples"][0]}))
+    for name, field in _FIELDS.items()
+}
+
+
+def _create(owner: Owner, arguments: Json) -> dict[str, Any]:
+    from wakeline.actions import schedules
+    from wakeline.core.schedule import Request, refusal
+    from wakeline.core.times import parse_rfc3339
+
+    session = _session(owner)
+    # Models fill the fields that they do not mean with "" and 0.
+    given: dict[str, Any] = {"prompt": ""}
+    given |= {_RENAMED.get(k, k): v for k, v in arguments.items() if v or v is False}
+    if "zone" in given and "cron" not in given:
+        raise refusal(_SPELLING, "zone", "goes only with cron; leave it out otherwise.")
+    if given.get("zone") == "Local":
+        given["zone"] = schedules.local_zone_name()
+    for field in ("at", "expires_at"):
+        try:
+            given[field] = parse_rfc3339(given[field]) if field in given else None
+        except UserError as error:
+            raise refusal(_SPELLING, field, f"is not valid. {error.message}") from None
+    job = schedules.add(Request(**given), _SPELLING, session).data
+    del job["times"]
+    return job
+
+
+def _list(owner: Owner, arguments: Json) -> dict[str, Any]:
+    from wakeline.actions import schedules
+
+    return schedules.listing(_session(owner)).data
+
+
+def _delete(owner: Owner, arguments: Json) -> dict[str, Any]:
+    from wakeline.actions import schedules
+
+    try:
+        reply = schedules.remove(arguments["id"], _session(owner), exact=True).data
+    except UserError as error:
+        if error.code != "unknown_schedule":
+            raise
+        return {"deleted": False}
+    del reply["id"]
+    return reply
+
+
+def _session(owner: Owner) -> Session:
+    from wakeline.core.model import Session
+
+    if owner.subagent:
+        hint = "Ask your parent agent to do this."
+        raise UserError("subagent", "A subagent cannot make, list or delete schedules.", hint)
+    return Session(owner.host, owner.home, owner.id)
+
+
+TOOLS = (
+    Tool(
+        "CronCreate",
+        "Schedule a prompt for this session. Give exactly one of cron, every_seconds and at, then "
+        "end your turn: you will be woken. It outlives usage limits, restarts and reboots, and "
+        "missed ticks become one run.",
+        _create,
+        {"destructiveHint": False},
+        _FIELDS,
+        required=("prompt",),
+        advice="When something is to be done later or repeatedly (check a pull request every ten "
+        "minutes, remind me at 9), call {CronCreate} and end your turn instead of sleeping or "
+        "polling: this session is woken with the prompt, also after a usage limit or a restart. "
+        "Call {CronList} first to avoid a duplicate, and {CronDelete} when the work is done.",
+    ),
+    Tool("CronList", "List this session's schedules, by next run.", _list, {"readOnlyHint": True}),
+    Tool(
+        "CronDelete",
+        "Delete one of this session's schedules. It is safe to repeat.",
+        _delete,
+        {"idempotentHint": True},
+        {"id": _field("string", "0b9f6c1e-5d0a-4c57-9d6e-3f1a2b4c5d6e", "The schedule's id.")},
+        required=("id",),
+    ),
+)

@@ -1,0 +1,44 @@
+"""A prompt that asks for nothing, so that a host does not reap an idle session with schedules.
+
+Its wake exists only while the session is open and idle, so it never resumes a closed one, and
+never keeps the daemon running for one.
+"""
+
+from wakeline.core.model import NEEDS_PERSON, Wake
+from wakeline.store import wakes
+from wakeline.store.wakes import WAKES
+from wakeline.triggers.base import Context
+
+SOURCE = "keepalive"
+TEXT = (
+    "Keepalive: this only keeps the session open for its schedules.\n"
+    "It needs no action and no tool. Unless something else is asked, say ok and end the turn."
+)
+_WAKES = "SELECT 1 FROM wake WHERE session = key AND ended_at IS NULL AND source != :source"
+_WANTED = f"""
+    SELECT key, active_at FROM session WHERE presence = 'idle'
+    AND EXISTS ({_WAKES} AND +kind = 'schedule' AND +state = 'waiting')
+    AND NOT EXISTS ({_WAKES} AND +state IN ('waiting', 'sending') AND due_at <= :now)
+"""
+
+
+def reconcile(context: Context) -> None:
+    """Give each session that wants a keepalive one, unless real work is due, and no other."""
+    db, now, interval = context.db, context.now, context.settings.keep_alive or 0
+    wanted = dict(db.execute(_WANTED, {"source": SOURCE, "now": now})) if interval else {}
+    for wake in wakes.open_from(db, SOURCE):
+        active_at = wanted.pop(wake.session, None)
+        if wake.state != "waiting" or (wake.forced and active_at is not None):
+            continue
+        if active_at is None:
+            WAKES.delete(db, "id = ?", wake.id)
+        elif (due := max(active_at, wake.created_at) + interval) != wake.due_at:
+            wakes.change(db, wake, due_at=due)
+    for session in wanted:
+        words = {"text": TEXT, "label": SOURCE, "reason": "keep_alive: the session is idle"}
+        context.owe(session, "schedule", now + interval, source=SOURCE, if_closed="hold", **words)
+
+
+def settled(context: Context, wake: Wake) -> None:
+    if wake.state in NEEDS_PERSON:
+        context.settle(wake, "cancelled", "a keepalive is not sent twice")
