@@ -55,6 +55,7 @@ def test_the_limit_menu_opens_when_asked_for_and_is_never_answered(claude, box):
     tui = claude.open()
     tui.ask("Begin.")
     wake = box.wait_wake(kind="limit", state="waiting")
+    tui.wait_for("This menu stays closed")
     tui.submit("/rate-limit-options")
     tui.wait_for("Upgrade your plan")
     claude.model.lift()
