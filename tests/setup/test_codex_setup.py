@@ -1,10 +1,14 @@
 """`setup` and `uninstall` against the real Codex, which says what it loads and trusts."""
 
+import contextlib
 import json
+import threading
 
+import psutil
 import pytest
 
 from wakeline.hosts.codex import rpc
+from wakeline.hosts.fakes import Say, Shell
 
 pytestmark = pytest.mark.no_setup
 
@@ -33,6 +37,11 @@ def listed(codex, trust=None):
                 write = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": value}
                 server.call("config/value/write", write)
     return hooks
+
+
+def _is_server(process):
+    with contextlib.suppress(psutil.Error):
+        return "mcp" in process.cmdline()
 
 
 def trust_by_owner(codex):
@@ -72,6 +81,17 @@ def test_a_home_with_odd_characters_is_trusted_and_left_empty_of_us(codex, box):
 def test_the_old_version_trusts_the_same_hooks(old_codex):
     old_codex.setup()
     assert trust_by_owner(old_codex) == (["trusted"] * 6, {})
+
+
+@pytest.mark.parametrize("pin", ["codex", "old_codex"])
+def test_the_server_is_told_its_home(add_host, box, pin):
+    codex = add_host("codex", pin)
+    codex.setup()
+    codex.model.push(Shell("true"), Say(gate=threading.Event()))
+    codex.start("Do the work.", env={"CODEX_HOME": str(codex.home)})
+    codex.model.wait_until(lambda: codex.model.requests()[1:], 60)
+    server = box.wait(lambda: [p for p in box.processes() if _is_server(p)])[0]
+    assert server.environ()["CODEX_HOME"] == str(codex.home)
 
 
 def test_hooks_before_and_behind_ours_keep_their_trust(codex, box):

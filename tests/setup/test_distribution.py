@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from wakeline.core.errors import UserError
+from wakeline.hosts.fakes import Shell
 from wakeline.setup import origin, update
 
 pytestmark = [pytest.mark.posix, pytest.mark.no_setup]
@@ -56,13 +57,21 @@ def venv(box):
     return path
 
 
-def test_a_wheel_resumes_both_hosts(box, codex, claude, source, venv):
+def test_a_wheel_resumes_both_hosts_and_its_removal_harms_no_turn(box, codex, claude, source, venv):
     run(box, Path(sysconfig.get_path("scripts"), "hatchling"), "build", "-t", "wheel", cwd=source)
     run(box, venv / "bin/python", "-m", "pip", "install", *source.glob("dist/*.whl"))
     shutil.rmtree(source)
     checks = json.loads(run(box, "wakeline", "doctor", "--live", "--json"))["checks"]
     assert {check["host"]: check["status"] for check in checks} == {"codex": "ok", "claude": "ok"}
     assert "which is gone" in box.run("wakeline", "update", "--check").stderr
+
+    run(box, "wakeline", "setup", "--yes", "--no-service")
+    box.wait_quiet()
+    run(box, venv / "bin/python", "-m", "pip", "uninstall", "--yes", "wakeline")
+    for host in (codex, claude):
+        host.model.push(Shell("echo step-$((40 + 2))"))
+        assert host.start("Do the work.", *host.unrestricted()).wait() == 0
+        assert "step-42" in host.model.requests()[-1].text
 
 
 @pytest.mark.timeout(600)

@@ -2,6 +2,7 @@
 
 import plistlib
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -35,6 +36,7 @@ def calls(box):
 
 def use(monkeypatch, manager):
     monkeypatch.setattr(services, "manager", lambda: manager)
+    monkeypatch.setattr(launchd, "account_home", Path.home)
 
 
 def status(name):
@@ -93,6 +95,12 @@ def test_a_service_is_registered_started_and_removed(box, calls, monkeypatch, ma
     service.remove()
     assert verbs[2] in calls()[-1] and not manager.file().exists()
     assert status("service") == "warn"
+
+
+@pytest.mark.posix
+def test_the_manager_of_another_home_is_not_used(box, calls):
+    box.script("systemctl", "echo /home/somebody/.config/systemd/user")
+    assert not systemd.is_available() and not launchd.is_available()
 
 
 @pytest.mark.posix

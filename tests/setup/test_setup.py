@@ -193,6 +193,15 @@ def test_the_hook_line_passes_the_exit_code_on_and_is_silent_without_the_program
     assert run() == (0, "")
 
 
+def test_the_powershell_line_keeps_odd_characters_literal():
+    target = Target("codex", Path(), None, {}, None, "C:/it's $5/wakeline.exe", "C:/Zoë’s")
+    program = "'C:/it''s $5/wakeline.exe'"
+    assert hook_lines.powershell(target) == (
+        f"if (Test-Path -LiteralPath {program}) "
+        f"{{ & {program} hook codex --state-dir 'C:/Zoë’’s'; exit $LASTEXITCODE }}; exit 0"
+    )
+
+
 def test_bash_completes_verbs_and_options(box):
     script = """eval "$(wakeline completion bash)"
         COMP_WORDS=(wakeline "$@") COMP_CWORD=$#

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wakeline.hosts.fakes import Limit, Shell
+from wakeline.hosts.fakes import Limit
 from wakeline.setup.manifests import manifests
 
 ROOT = Path(__file__).parents[2]
@@ -76,24 +76,6 @@ def test_odd_characters_in_the_state_folder_reach_hook_and_server(host, box):
     box.wait_quiet()
     assert resumes_once(host, box)
     assert not (box.home / "state").exists()
-
-
-@pytest.mark.no_setup
-@with_plugins
-def test_a_removed_program_does_not_harm_a_turn(host, box):
-    host.setup()
-    for path in [
-        *host.home.glob("*.json"),
-        *host.home.glob("*.toml"),
-        *host.home.glob("skills/**/*.json"),
-    ]:
-        path.write_text(path.read_text().replace(sys.prefix, "/removed"))
-    if host.name == "codex":
-        assert "does not load" in box.wakeline("doctor", check=False).stdout
-    host.model.push(Shell("echo working"))
-    assert host.start("Do the work.", *host.unrestricted()).wait() == 0
-    done = box.wakeline("doctor", check=False)
-    assert done.returncode == 1 and f"wakeline setup --host {host.name}" in done.stdout
 
 
 def test_an_uninstall_names_what_is_pending_and_holds_it_until_the_next_setup(host, box):

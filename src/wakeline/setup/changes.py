@@ -104,6 +104,7 @@ def apply(changes: Iterable[Change]) -> None:
 def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
     """Put these files back as they are now if the block fails or is interrupted."""
     saved = {path: path.read_bytes() if path.exists() else None for path in paths}
+    modes = {path: path.stat().st_mode for path in saved if path.exists()}
     absent = {folder for path in saved for folder in path.parents if not folder.exists()}
     try:
         yield
@@ -113,6 +114,7 @@ def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
                 path.unlink(missing_ok=True)
             elif not path.exists() or path.read_bytes() != data:
                 user_files.write_bytes(path, data)
+                path.chmod(modes[path])
         remove_if_empty(absent)
         raise
 

@@ -19,8 +19,16 @@ _SERVICE = f"{_DOMAIN}/{_LABEL}"
 
 def is_available() -> bool:
     """The domain needs a desktop login, and serves the account's own home only."""
-    own_home = os.path.expanduser(f"~{os.environ.get('USER', '')}")
-    return Path(own_home) == Path.home() and ask("launchctl", "print", _DOMAIN) is not None
+    return account_home() == Path.home() and ask("launchctl", "print", _DOMAIN) is not None
+
+
+def account_home() -> Path | None:
+    if sys.platform == "win32":
+        return None
+    else:
+        import pwd
+
+        return Path(pwd.getpwuid(os.getuid()).pw_dir)
 
 
 def file() -> Path:
