@@ -13,7 +13,10 @@ from wakeline.system.services._calls import ask, call
 NAME = "launchd"
 ENCODING = "utf-8"
 _LABEL = "wakeline.daemon"
-_DOMAIN = "gui" if sys.platform == "win32" else f"gui/{os.getuid()}"
+if sys.platform == "win32":  # where only the tests import this
+    _DOMAIN = "gui"
+else:
+    _DOMAIN = f"gui/{os.getuid()}"
 _SERVICE = f"{_DOMAIN}/{_LABEL}"
 
 
