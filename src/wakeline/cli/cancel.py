@@ -1,19 +1,20 @@
 import click
 
-from wakeline.actions import _lookup, steer
+from wakeline.actions import _lookup, asking
 from wakeline.cli._common import json_option, session_option, show, state_dir_option
 
 
 @click.command()
 @click.argument("target", metavar="[ID|SESSION]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every open wake.")
+@click.option("--kill", is_flag=True, help="Also end a job's processes.")
 @session_option
 @json_option
 @state_dir_option
-def command(target: str | None, everything: bool, session: str | None) -> None:
+def command(target: str | None, everything: bool, kill: bool, session: str | None) -> None:
     """Cancel a wake, or all of a session's. By default, the calling agent's."""
     if sum(map(bool, (target, everything, session))) > 1:
         raise click.UsageError("Give only one of an id, --session and --all.")
     if not (target or everything or session or _lookup.caller()):
         raise click.UsageError("Name a wake or a session, or pass --all.")
-    show(steer.cancel(target or session, everything))
+    show(asking.cancel(target or session, everything, kill))

@@ -3,7 +3,7 @@ import time
 
 import click
 
-from wakeline.actions import steer
+from wakeline.actions import asking, steer
 from wakeline.cli import _common
 from wakeline.core.model import IfClosed
 from wakeline.core.times import parse_when
@@ -28,4 +28,4 @@ def command(
     due = None if delay is None else time.time() + delay
     if at is not None:
         due = parse_when(at, time.time(), _common.local_zone())
-    _common.show(steer.send(text, session, due, if_closed))
+    _common.show(asking.send(text, session, due, if_closed))

@@ -16,6 +16,8 @@ def main(state_dir: str, name: str) -> None:
     result = importlib.import_module(f"wakeline.keeper.{spec['kind']}").keep(name, spec)
     try:
         files.write_json(keepers.path(name, "result.json"), {**result, "ended_at": time.time()})
+        if spec.get("announce"):
+            keepers.announce(name)
     finally:
         doorbell.ring()
 

@@ -1,21 +1,106 @@
-"""The unlisted `hook` tool, which serves a host's hooks with no process to start."""
+"""The unlisted `hook` tool, which serves a host's hooks with no process to start.
+
+It also takes the requests of a sandboxed shell. Those are answered by a short-lived process, so
+that the server never grows by the store's code.
+"""
 
 from __future__ import annotations
 
+import json
+
 from wakeline import hosts
+from wakeline.system import requests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from wakeline.core.model import Json
+
+_MAX_HELD = 64
+_MISSING = "wakeline: request {} did not arrive, so nothing was done. Run the command again."
 
 
 class HookTool:
     def __init__(self, host: str) -> None:
-        self._hook = hosts.load(host, "hook")
-        self.capabilities: Json = {}  # the experimental ones, for the reply to `initialize`
+        self._host, self._hook = host, hosts.load(host, "hook")
+        self._meta: Json = {}
+        self._held: dict[tuple[str, str], bytes] = {}  # arrived, and not yet vouched for
+        self._listener: requests.Listener | None = None
+        try:
+            self._shell = hosts.load(host, "shell")
+        except ModuleNotFoundError:
+            self._shell = None  # the host has no sandbox
+        self.capabilities: Json = self._shell.CAPABILITIES if self._shell else {}
+        if self._shell:
+            self._listen()
 
     def answer(self, arguments: Json, meta: Json) -> str:
-        return str(self._hook.on_tool(arguments, meta))
+        self._meta = meta
+        confirms = self._shell and not self._shell.ATTACHED
+        vouched = self._shell.vouched(arguments, meta) if confirms else []
+        text = self._confirm(vouched, {"arguments": arguments, "meta": meta}) if vouched else ""
+        answer = str(self._hook.on_tool(arguments, meta))
+        return str(self._shell.reply(text, answer)) if text else answer
 
     def close(self) -> None:
         """The server is about to exit, or to start itself again."""
+        if self._listener:
+            self._listener.close()
+
+    def _listen(self) -> None:
+        import threading
+
+        self._arrival = threading.Condition()
+        try:
+            self._listener = requests.Listener(
+                self._host, lambda address: self._shell.serves(address, self._meta), self._take
+            )
+        except OSError:
+            pass  # its shell finds nobody listening, and says so or falls back
+
+    def _take(self, address: str, digest: str, body: bytes) -> None:
+        if self._shell.ATTACHED:
+            if requests.settle(address, digest):
+                self._carry_out([(address, digest, body.decode())], {})
+            return
+        with self._arrival:
+            held = self._held
+            while len(held) >= _MAX_HELD or sum(map(len, held.values())) > requests.MAX_SIZE:
+                del held[next(iter(held))]
+            held[address, digest] = body
+            self._arrival.notify_all()
+            requests.note_open(address, digest)
+
+    def _confirm(self, vouched: list[tuple[str, str, str]], call: Json) -> str:
+        found, lines = [], []
+        for address, digest, printed in vouched[:_MAX_HELD]:
+            if not requests.settle(address, digest):
+                continue  # an old line, shown again
+            if body := printed or self._collect(address, digest):
+                found.append((address, digest, body))
+            else:
+                lines.append(_MISSING.format(digest[:12]))
+        return "\n\n".join([*lines, self._carry_out(found, call)] if found else lines)
+
+    def _collect(self, address: str, digest: str) -> str:
+        with self._arrival:
+            self._arrival.wait_for(lambda: (address, digest) in self._held, 1)
+            return self._held.pop((address, digest), b"").decode()
+
+    def _carry_out(self, found: list[tuple[str, str, str]], call: Json) -> str:
+        import subprocess
+
+        from wakeline.system import processes
+
+        job: Any = {"host": self._host, "requests": found, "call": call}
+        done = subprocess.run(
+            processes.own_command("wakeline.actions.answering"),
+            input=json.dumps(job).encode(),
+            capture_output=True,
+            creationflags=processes.NO_WINDOW,
+        )
+        if done.returncode:
+            why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            return f"wakeline failed on the request: {why}. Check with: wakeline status"
+        return done.stdout.decode()

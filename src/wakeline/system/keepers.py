@@ -1,13 +1,14 @@
 """Starting a keeper, and learning from its folder how it is doing.
 
 A keeper's folder holds `ticket` until the keeper has begun, `lock` while it lives, `child.json`
-once its command runs, and `result.json` when that has ended.
+once its command runs, and `result.json` when that has ended. A job's also has `progress.json`.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 
 from wakeline.system import environment, files, locks, paths, processes
@@ -25,6 +26,12 @@ def path(name: str, *parts: str) -> str:
     return paths.state("keepers", name, *parts)
 
 
+def reserve(name: str) -> None:
+    """Make the keeper count as starting, ahead of the commit that tells the daemon of it."""
+    paths.folder("keepers", name)
+    files.write(path(name, "ticket"), b"")
+
+
 def start(name: str, spec: dict[str, Any]) -> int:
     """Detach a keeper and return its pid. `spec["kind"]` names a module of `wakeline.keeper`.
 
@@ -33,8 +40,7 @@ def start(name: str, spec: dict[str, Any]) -> int:
     import subprocess
     import threading
 
-    paths.folder("keepers", name)
-    files.write(path(name, "ticket"), b"")
+    reserve(name)
     command = [*processes.own_command("wakeline.keeper"), paths.state_dir(), name]
     keeper = processes.detach(command, environment.basic(os.environ), stdin=subprocess.PIPE)
     assert keeper.stdin
@@ -78,6 +84,27 @@ def result(name: str) -> dict[str, Any]:
     return files.read_json(path(name, "result.json")) or {}
 
 
+def progress(name: str) -> dict[str, Any]:
+    """The keeper's `pid`, and a condition's `checks` with the last one's `exit_code`, `output`."""
+    try:
+        return files.read_json(path(name, "progress.json")) or {}
+    except PermissionError:  # on Windows, while it is being replaced
+        return {}
+
+
+def announce(name: str) -> None:
+    """In the keeper: spare the daemon a look into every keeper's folder to find this result."""
+    files.write(os.path.join(paths.folder("ended"), name), b"")
+
+
+def take_announced() -> list[str]:
+    try:
+        names = [name for name in os.listdir(paths.state("ended")) if "." not in name]
+    except FileNotFoundError:
+        return []
+    return [name for name in names if files.remove(paths.state("ended", name))]
+
+
 def child_lives(name: str) -> bool:
     child = files.read_json(path(name, "child.json"))
     return bool(child) and processes.is_alive(child["pid"], child["born"])
@@ -86,5 +113,11 @@ def child_lives(name: str) -> bool:
 def stop(name: str) -> None:
     """End the command's process tree. The keeper then records that, and exits."""
     child = files.read_json(path(name, "child.json"))
-    if child and child["born"]:
-        processes.end_tree(child["pid"], child["born"])
+    if not child or not processes.is_alive(child["pid"], child["born"]):
+        return
+    processes.end_tree(child["pid"], child["born"])
+    if sys.platform != "win32":
+        try:
+            os.killpg(child["pid"], 9)  # orphans, which are in its group but no longer in its tree
+        except OSError:
+            pass

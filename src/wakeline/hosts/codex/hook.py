@@ -25,6 +25,8 @@ def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
     note = launches.note(home_of(record), thread_of(record), record)
     if note["id"] != payload["session_id"]:
         note["parent"] = payload["session_id"]
+    elif payload["hook_event_name"] == "Stop":
+        return 0, _unconfirmed(note["id"]), note
     elif payload["hook_event_name"] == "SessionStart" and launches.RUN_VARIABLE not in os.environ:
         from wakeline.hosts.codex import launch
 
@@ -37,10 +39,29 @@ def on_tool(arguments: Json, meta: Json) -> str:
     """After each tool call: hand the running turn a delivery, if the daemon has prepared one."""
     record = arguments.get("transcript_path")
     message = record and Outbox(NAME, home_of(record), thread_of(record)).take()
-    if not message:
-        return ""
-    output = {"hookEventName": "PostToolUse", "additionalContext": message}
+    return with_context(message) if message else ""
+
+
+def with_context(text: str) -> str:
+    output = {"hookEventName": "PostToolUse", "additionalContext": text}
     return json.dumps({"hookSpecificOutput": output})
+
+
+def _unconfirmed(thread: str) -> str:
+    """Keep the turn from ending in a wait for something that never began.
+
+    Nothing of the request is quoted, since any sandbox may have sent it.
+    """
+    from wakeline.system import requests
+
+    if not (dropped := requests.drop_open(thread)):
+        return ""
+    reason = (
+        f"wakeline: request {', '.join(digest[:12] for digest in dropped[:10])} was NOT carried "
+        "out, because Codex did not show its line to wakeline. Run that wakeline command again, "
+        "in a call of its own, without redirecting stderr."
+    )
+    return json.dumps({"decision": "block", "reason": reason})
 
 
 def caller(env: Mapping[str, str]) -> tuple[str, str] | None:

@@ -1,0 +1,161 @@
+"""`run`, `arm`, `cancel` and `send`, by the way that the calling shell allows."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from wakeline import hosts
+from wakeline.actions import _lookup, jobs, steer, stopping
+from wakeline.core.errors import UserError
+from wakeline.core.model import IfClosed, Json
+from wakeline.core.orders import Order, check
+from wakeline.core.result import Result
+from wakeline.hosts.shells import Attached, Confirmed
+from wakeline.system import files, keepers, processes, requests
+
+_PUBLIC = ("PATH", "VIRTUAL_ENV")  # all that may pass through the model's context
+_REPLY_SECONDS = 40
+NO_FOLDER = "--job-dir is ignored in this shell: a sandbox cannot choose where logs are written."
+
+
+def begin(
+    order: Order, session: str | None, folder: str | None, say: Callable[[Result], None]
+) -> Result | int:
+    """Start a job or a condition. One that stays in this shell is `say`d, and gives its code."""
+    check(order)
+    _refuse_others(session, "start work for")
+    if not (found := _sandboxed_shell()):
+        with _lookup.reading() as context:
+            owner = _lookup.session(context.db, session)
+        job_id = os.urandom(6).hex()
+        how = {"work": jobs.work(order, job_id, os.environ)}
+        started = jobs.start(order, owner, job_id, how, folder or "")
+        return jobs.confirm(order, started, [], time.monotonic() + jobs.PATIENCE)
+    host, shell = found
+    request = {"verb": "start", "order": order._asdict(), "wants_folder": bool(folder)}
+    if shell.ATTACHED:
+        return _stay(host, shell, order, request, say)
+    asked = _leave(host, shell, request, with_env=True)
+    return asked._replace(data=jobs.fields(order, asked.data["id"]))
+
+
+def cancel(given: str | None, everything: bool, kill: bool) -> Result:
+    if not _lookup.shut_out():
+        return stopping.cancel(given, everything, kill)
+    if everything:
+        hint = "Leave out --all, to cancel this session's wakes."
+        raise UserError("sandboxed", "A sandboxed shell cannot cancel other sessions' wakes.", hint)
+    with _lookup.reading() as context:  # so that a wrong id is refused here, with exit code 1
+        stopping.select(context, given, False, kill, _lookup.session(context.db, None))
+    return _ask({"verb": "cancel", "given": given, "kill": kill})
+
+
+def send(text: str, session: str | None, at: float | None, if_closed: IfClosed | None) -> Result:
+    if not _lookup.shut_out():
+        return steer.send(text, session, at, if_closed)
+    _refuse_others(session, "send to")
+    return _ask({"verb": "send", "text": text, "at": at, "if_closed": if_closed})
+
+
+def pack(request: Json) -> bytes:
+    return base64.b64encode(zlib.compress(json.dumps(request).encode()))
+
+
+def unpack(body: bytes) -> Any:
+    return json.loads(zlib.decompressobj().decompress(base64.b64decode(body), requests.MAX_SIZE))
+
+
+def _refuse_others(session: str | None, verb: str) -> None:
+    agent = _lookup.caller()
+    if not agent or session is None:
+        return
+    shell = _sandboxed_shell()
+    own = (agent.id, shell[1].address(os.environ) if shell else agent.id)
+    if not (session and any(name.startswith(session) for name in own)):
+        message = f"An agent's shell can only {verb} its own session."
+        raise UserError("other_session", message, "Leave out --session.")
+
+
+def _sandboxed_shell() -> tuple[str, Any] | None:
+    agent = _lookup.caller()
+    if agent and hosts.load(agent.host, "hook").sandboxed(os.environ):
+        return agent.host, hosts.load(agent.host, "shell")
+    return None
+
+
+def _ask(request: Json) -> Result:
+    if not (found := _sandboxed_shell()):
+        hint = "Ask the user to run it in their own terminal."
+        raise UserError("sandboxed", "This sandboxed shell cannot reach its session.", hint)
+    return _exchange(*found, request) if found[1].ATTACHED else _leave(*found, request)
+
+
+def _sealed(request: Json, address: str) -> bytes:
+    """The nonce keeps a printed digest from confirming a guess at the environment."""
+    fields = {**request, "address": address, "at_time": time.time(), "nonce": os.urandom(16).hex()}
+    if len(json.dumps(fields)) > requests.MAX_SIZE // 2:
+        message = "The request, with its environment, is over 2 MiB."
+        raise UserError("too_long", message, "Put long text in a file.")
+    return pack(fields)
+
+
+def _leave(host: str, shell: Confirmed, request: Json, with_env: bool = False) -> Result:
+    """Leave a request for the hook that follows this shell call."""
+    address, env = shell.address(os.environ), dict(os.environ) if with_env else {}
+    body, printed = _sealed({**request, "env": env}, address), ""
+    if not requests.send(host, address, body):
+        env = {name: env[name] for name in _PUBLIC if name in env}
+        body = _sealed({**request, "env": env, "partial_env": True}, address)
+        printed = body.decode()
+    digest = requests.digest(body)
+    print(shell.line(os.environ, digest, printed), file=sys.stderr, flush=True)
+    text = (
+        f"Request {digest[:12]}: requested, not yet done. wakeline confirms it right after this "
+        "call. With no confirmation, nothing has happened; see: wakeline doctor"
+    )
+    return Result({"state": "requested", "id": digest[:12]}, text)
+
+
+def _exchange(host: str, shell: Attached, request: Json) -> Result:
+    """Send a request that is answered at once, in a file."""
+    address = shell.address(os.environ)
+    body = _sealed(request, address)
+    digest, until = requests.digest(body), time.monotonic() + _REPLY_SECONDS
+    with shell.witness(digest):
+        sent = requests.is_name(address) and requests.send(host, address, body)
+        while sent and time.monotonic() < until:
+            if reply := files.read_json(requests.path(address, digest, "reply")):
+                if "error" in reply:
+                    raise UserError(*reply["error"])
+                return Result(*reply["result"])
+            time.sleep(0.03)
+    message = "wakeline's MCP server does not answer, and a sandboxed shell has no other way out."
+    raise UserError("no_server", message, "Ask the user to run: wakeline doctor")
+
+
+def _stay(
+    host: str, shell: Attached, order: Order, request: Json, say: Callable[[Result], None]
+) -> int:
+    key = os.urandom(8).hex()
+    started = jobs.Started.of(_exchange(host, shell, {**request, "key": key}).data)
+    job_id, feed = started.job.id, keepers.path(started.job.id, "feed")
+    while not os.path.exists(feed):
+        if keepers.phase(job_id) not in ("starting", "running"):
+            raise UserError("no_keeper", "Its keeper did not start.", "Run: wakeline doctor")
+        time.sleep(0.02)
+    spec = {"work": jobs.work(order, job_id, os.environ), "feed": feed, "key": key}
+    command = processes.own_command("wakeline.keeper.worker")
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
+        assert worker.stdin
+        worker.stdin.write(json.dumps(spec).encode() + b"\n")
+        worker.stdin.flush()
+        network = [shell.NETWORK_NOTE] if order.kind == "condition" and order.argv else []
+        notes = [*([NO_FOLDER] if request["wants_folder"] else []), shell.NOTE, *network]
+        say(jobs.confirm(order, started, notes, time.monotonic() + jobs.PATIENCE))
+    return 1 if worker.returncode else 0

@@ -1,0 +1,73 @@
+"""Finding and reading the log of a job, a condition or a task."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple
+
+from wakeline.actions import _lookup
+from wakeline.core.errors import UserError
+from wakeline.store import database, sessions
+from wakeline.store.database import Database
+from wakeline.store.jobs import JOBS, Job
+from wakeline.system import keepers
+
+_STEP = 65536
+
+
+class Log(NamedTuple):
+    path: str
+    is_growing: Callable[[], bool]
+
+
+def find(given: str | None, session: str | None) -> Log:
+    """The log that `given` names, else the latest of the session, else the latest of all."""
+    with database.opened(read_only=True) as db:
+        if job := _job(db, given, session):
+            return Log(job.log, lambda: keepers.phase(job.id) in ("starting", "running"))
+    what = f"No job or task has an id that starts {given!r}." if given else "No job has a log."
+    raise UserError("no_log", what, "See: wakeline status --all")
+
+
+def _job(db: Database, given: str | None, session: str | None) -> Job | None:
+    if given is None and session is None and not _lookup.caller():
+        return JOBS.first(db, "1 ORDER BY started_at DESC")
+    if given is None:
+        return _latest(db, _lookup.session(db, session).key)
+    starts = "substr(id, 1, length(?1)) = ?1"
+    found = JOBS.select(db, f"{starts} OR id IN (SELECT source FROM wake WHERE {starts})", given)
+    found = found or [j for s in sessions.starting_with(db, given) if (j := _latest(db, s.key))]
+    if len(found) > 1:
+        raise UserError("ambiguous", f"{given!r} fits {len(found)} jobs.", "Give more of the id.")
+    return found[0] if found else None
+
+
+def _latest(db: Database, session: int) -> Job | None:
+    return JOBS.first(db, "session = ? ORDER BY kind = 'job' DESC, started_at DESC", session)
+
+
+def read(log: Log, lines: int | None, follow: bool) -> Iterator[bytes]:
+    """The log, or its last `lines`. With `follow`, also what is added until it is complete."""
+    with open(log.path, "rb", buffering=0) as file:
+        file.seek(0 if lines is None else _start_of_last(file, lines))
+        while True:
+            growing = follow and log.is_growing()
+            if os.fstat(file.fileno()).st_size < file.tell():  # its middle was dropped
+                file.seek(_start_of_last(file, 10))
+            while data := file.read(_STEP):
+                yield data
+            if not growing:
+                return
+            time.sleep(0.2)
+
+
+def _start_of_last(file: IO[bytes], lines: int) -> int:
+    size = file.seek(0, os.SEEK_END)
+    end = size - 1  # a last line break starts no line
+    while lines and end > 0:
+        start = file.seek(max(0, end - _STEP))
+        block = file.read(end - start)
+        if (count := block.count(b"\n")) >= lines:
+            return start + len(block.rsplit(b"\n", lines)[0]) + 1
+        lines, end = lines - count, start
+    return 0 if lines else size

@@ -1,0 +1,103 @@
+"""The `codex sandbox` command line that gives a job the rights of the shell that asked for it."""
+
+import glob
+import json
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from wakeline.core.errors import UserError
+from wakeline.core.model import Json, Session
+from wakeline.hosts import launches, records
+from wakeline.hosts.codex import launch, rollout
+from wakeline.hosts.protocols import Refused
+from wakeline.hosts.shells import Sandbox
+from wakeline.system import environment, processes
+
+_PROXY = re.compile("network_proxy|experimental_network")
+_NO_NETWORK = "The sandbox has no network, so neither has this command."
+_NO_PROXY = "This command has no network: Codex's network proxy serves only its own shell."
+
+
+def of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
+    meta = call["meta"]
+    state = dict(meta.get("codex/sandbox-state") or _last_state(call["arguments"]))
+    state.pop("codexLinuxSandboxExe", None)  # it is gone once that Codex exits
+    profile = state["permissionProfile"]
+    # The state of a shell that is confined to the proxy says that its network is open.
+    proxied = "CODEX_NETWORK_PROXY_ACTIVE" in env or _has_proxy(session)
+    # Codex's own TMPDIR, which its server inherits, is a writable root.
+    outer = {**environment.basic(os.environ), "CODEX_HOME": session.home}
+    if profile.get("type") == "disabled" and not proxied:
+        return Sandbox([], outer, [])
+    flags = ["--sandbox-state-json", json.dumps(state)]
+    if proxied:
+        flags.append("--sandbox-state-disable-network")
+    closed = profile.get("network") == "restricted"
+    notes = [_NO_NETWORK] if closed else [_NO_PROXY] if proxied else []
+    return Sandbox([_binary(session, meta), "sandbox", *flags, "--"], outer, notes)
+
+
+def _last_state(arguments: Json) -> Json:
+    """For a Codex that does not give its hooks the state: that of the rollout's latest turn."""
+    seed = rollout.Rollout.SEEDS[0]
+    try:
+        with open(arguments["transcript_path"], "rb") as file:
+            found = records._last_match(file, seed, 0, file.seek(0, os.SEEK_END))
+        turn = json.loads(found[1] if found else b"{}")["payload"]
+        cwd = Path(turn["cwd"]).as_uri()
+        return {"permissionProfile": dict(turn["permission_profile"]), "sandboxCwd": cwd}
+    except (OSError, *records.MISSHAPEN):
+        message = "This Codex does not show what its sandbox allows, so nothing was started."
+        raise UserError("no_sandbox", message, "Ask the user to update Codex.") from None
+
+
+def _binary(session: Session, meta: Json) -> str:
+    if binary := (meta.get("codex/sandbox-launcher") or {}).get("codexExecutable"):
+        return str(binary)
+    try:
+        return launches.program(session, (), launches.of_home(session))[0]
+    except Refused as error:
+        raise UserError("no_sandbox", f"The sandbox cannot be started: {error}.") from None
+
+
+def _has_proxy(session: Session) -> bool:
+    """Whether any setting that may apply turns the proxy on. A request could deny it."""
+    for words in (launches.of_home(session)["flags"], list(_host_arguments())):
+        for flag, values in launches.options(words, launch.ARITY):
+            value = "".join(values)
+            turns_on = flag in ("-c", "--config", "--enable") and not value.endswith("false")
+            if turns_on and _PROXY.search(value):
+                return True
+    folders = [session.home, "/etc/codex"]
+    folders += [os.path.join(p, ".codex") for p in (Path.cwd(), *Path.cwd().parents)]
+    paths = (p for f in folders for p in glob.glob(os.path.join(glob.escape(f), "*.toml")))
+    return any(map(_file_has_proxy, paths))
+
+
+def _host_arguments() -> Iterator[str]:
+    pid = os.getppid()
+    for _ in range(6):  # past the server, and any launchers
+        if not (process := processes.describe(pid)):
+            return
+        binary, argv, _env, pid = process
+        if os.path.basename(binary).lower().startswith("codex"):
+            yield from argv[1:]
+            return
+
+
+def _file_has_proxy(path: str) -> bool:
+    def is_on(table: object) -> bool:
+        return isinstance(table, dict) and any(
+            (value.get("enabled", True) if isinstance(value, dict) else value)
+            if _PROXY.fullmatch(key)
+            else is_on(value)
+            for key, value in table.items()
+        )
+
+    try:
+        return is_on(tomllib.loads(Path(path).read_text("utf-8-sig")))
+    except (OSError, ValueError):
+        return False  # Codex cannot read it either

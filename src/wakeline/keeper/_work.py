@@ -1,0 +1,87 @@
+"""Running a job, or checking a condition until it is settled, with this process's rights."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from wakeline.keeper import _commands
+from wakeline.system import environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Protocol
+
+    class Report(Protocol):
+        def output(self, data: bytes) -> None: ...
+        def progress(self, fields: dict[str, Any]) -> None: ...
+
+
+_UNRUNNABLE = {126: "not executable", 127: "not found"}  # as shells report them
+
+
+def do(work: dict[str, Any], report: Report, started: Callable[[int], None]) -> dict[str, Any]:
+    """`work` is an `Order` with `env` and `deadline`. `started` is told a job's pid."""
+    if work.get("partial_env"):
+        work["env"] = environment.basic(os.environ) | work["env"]
+    if work["kind"] == "condition":
+        report.progress({"checks": 0})
+        return _wait(work, report)
+
+    def on_start(pid: int) -> None:
+        started(pid)
+        report.progress({})
+
+    return _commands.run_job(work, report.output, on_start)
+
+
+def _wait(work: dict[str, Any], report: Report) -> dict[str, Any]:
+    check: Callable[[], tuple[dict[str, Any], object]]
+    if work["file"] is None:
+        check = lambda: _commands.run_check(work)  # noqa: E731
+    else:
+        from wakeline.keeper._files import FileWatch
+
+        check = FileWatch(work).check
+    checks, first, logged = 0, None, None
+    while True:
+        seen, fingerprint = check()
+        checks += 1
+        if seen != logged:  # or a week of the same answer would bury the changes
+            report.output(_entry(checks, logged := seen))
+        seen = {**seen, "checks": checks}
+        first = first or fingerprint
+        ending = _ending(work, seen, differs=fingerprint not in (None, first))
+        if not ending and time.time() >= work["deadline"]:
+            ending = {"outcome": "deadline"}
+        report.progress({**seen, "final": bool(ending)})
+        if ending:
+            return seen | ending
+        _sleep_until(min(time.time() + work["poll_every"], work["deadline"]))
+
+
+def _ending(work: dict[str, Any], seen: dict[str, Any], differs: bool) -> dict[str, str] | None:
+    code = seen.get("exit_code")
+    if "error" in seen:
+        return {"error": seen["error"]}
+    if code in work["fail_on"]:
+        return {"outcome": "failed"}
+    if code in _UNRUNNABLE:
+        return {"error": f"a command is {_UNRUNNABLE[code]} (exit code {code})"}
+    if work["changed"]:
+        return {"outcome": "changed"} if differs else None
+    return {"outcome": "met"} if code == 0 else None
+
+
+def _entry(number: int, seen: dict[str, Any]) -> bytes:
+    how = seen.get("error") or f"exit code {seen.get('exit_code', 'none')}"
+    output = seen["output"].removesuffix("\n") + "\n" if seen["output"] else ""
+    text = f"[check {number}, {time.strftime('%Y-%m-%d %H:%M:%S')}: {how}]\n{output}"
+    return text.encode(errors="replace")
+
+
+def _sleep_until(moment: float) -> None:
+    """In steps, because a sleep does not count the time for which the machine is suspended."""
+    for _ in range(int((moment - time.time()) // 60) + 1):
+        time.sleep(max(0, min(moment - time.time(), 60)))

@@ -1,0 +1,151 @@
+"""How a request leaves a sandboxed shell: through a FIFO, which a sandbox can write but not read.
+
+A shell cannot tell which FIFO is its session's, so it writes to all that its host's servers hold.
+Arriving gives a request no authority. That comes from the host, which vouches for its digest.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from wakeline.system import files, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+MAX_SIZE = 4 * 2**20
+FRESH_FOR = 3600.0
+_PIECE = 300  # with its heading, a line stays within the 512 bytes that every system writes whole
+_MAX_UNFINISHED = 16
+
+
+def digest(body: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(body).hexdigest()[:32]
+
+
+def is_name(text: str) -> bool:
+    return 0 < len(text) <= 128 and text.isascii() and text.replace("-", "").isalnum()
+
+
+def path(address: str, name: str, suffix: str) -> str:
+    """A file about one request: `open`, `settled` or `reply`."""
+    if not (is_name(address) and is_name(name)):
+        raise ValueError("not a request's name")
+    return paths.state("requests", f"{address}.{name}.{suffix}")
+
+
+def note_open(address: str, name: str) -> None:
+    files.write(path(address, name, "open"), b"")
+
+
+def settle(address: str, name: str) -> bool:
+    """Whether the request is this caller's to answer. Of all callers, ever, exactly one's is."""
+    paths.folder("requests")
+    files.remove(path(address, name, "open"))
+    try:
+        os.close(os.open(path(address, name, "settled"), os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
+def drop_open(address: str) -> list[str]:
+    """Give up on the requests that nobody has answered, and return their digests."""
+    found = (name.split(".") for name in _names() if name.endswith(".open"))
+    return [parts[1] for parts in found if parts[0] == address and settle(address, parts[1])]
+
+
+def send(host: str, address: str, body: bytes) -> bool:
+    """Whether any server has taken it. `body` is ASCII with no line break."""
+    heading = f"{address} {digest(body)} ".encode()
+    pieces = [body[start : start + _PIECE] for start in range(0, len(body), _PIECE)]
+    lines = [b"\n", *(heading + piece + b"\n" for piece in [*pieces, b""])]
+    fifos = (name for name in _names() if name.startswith(f"{host}-") and name.endswith(".fifo"))
+    return sum(_write(paths.state("requests", name), lines) for name in fifos) > 0
+
+
+def tidy() -> None:
+    """Remove the FIFOs of servers that were killed, and what is known of stale requests."""
+    for name in _names():
+        entry = paths.state("requests", name)
+        try:
+            old = time.time() - os.stat(entry).st_mtime > 2 * FRESH_FOR
+        except FileNotFoundError:
+            continue
+        if old and not (name.endswith(".fifo") and _write(entry, [])):
+            files.remove(entry)
+
+
+class Listener:
+    """A server's FIFO. `take(address, digest, body)` is called on a thread of its own."""
+
+    def __init__(
+        self, host: str, wanted: Callable[[str], bool], take: Callable[[str, str, bytes], None]
+    ) -> None:
+        import threading
+
+        self._wanted, self._take = wanted, take
+        self._path = os.path.join(paths.folder("requests"), f"{host}-{os.urandom(6).hex()}.fifo")
+        if sys.platform != "win32":
+            os.mkfifo(self._path, 0o600)
+            descriptor = os.open(self._path, os.O_RDWR)  # also a writer, so it never reads as ended
+            os.chmod(self._path, 0o200)
+            threading.Thread(target=self._listen, args=[descriptor], daemon=True).start()
+
+    def close(self) -> None:
+        files.remove(self._path)
+
+    def _listen(self, descriptor: int) -> None:
+        unfinished: dict[tuple[str, str], bytearray | None] = {}  # None: for another server
+        with open(descriptor, "rb") as fifo:
+            while line := fifo.readline(512):
+                try:
+                    self._add(unfinished, *line.removesuffix(b"\n").decode("ascii").split(" ", 2))
+                except Exception:
+                    continue  # anything can write here, and nothing may end the listening
+
+    def _add(
+        self,
+        unfinished: dict[tuple[str, str], bytearray | None],
+        address: str,
+        name: str,
+        piece: str,
+    ) -> None:
+        if (address, name) not in unfinished:
+            if len(unfinished) >= _MAX_UNFINISHED:
+                del unfinished[next(iter(unfinished))]
+            unfinished[address, name] = bytearray() if self._wanted(address) else None
+        if not piece:
+            if (body := unfinished.pop((address, name))) and digest(bytes(body)) == name:
+                self._take(address, name, bytes(body))
+        elif (body := unfinished[address, name]) is not None and len(body) < MAX_SIZE:
+            body += piece.encode()
+
+
+def _names() -> list[str]:
+    try:
+        return os.listdir(paths.state("requests"))
+    except OSError:
+        return []
+
+
+def _write(fifo: str, lines: list[bytes]) -> bool:
+    if sys.platform == "win32":
+        return False
+    else:
+        import select
+
+        try:
+            with open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as file:
+                for line in lines:
+                    while not file.write(line):
+                        if not select.select([], [file], [], 3)[1]:
+                            return False  # its server is suspended
+        except OSError:
+            return False
+        return True
