@@ -90,3 +90,13 @@ def test_an_uninstall_names_what_is_pending_and_holds_it_until_the_next_setup(ho
     assert box.json("status")["enabled"] is False
     host.setup()
     assert box.json("status")["enabled"] and box.wakes(id=wake["id"], state="waiting")
+
+
+@pytest.mark.no_setup
+@with_plugins
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_the_model_is_offered_the_skill(host, box, scope):
+    box.wakeline("setup", "--yes", "--no-service", "--scope", scope)
+    host.run("Do the work.")
+    skill = (ROOT / "src/wakeline/hosts" / host.name / "SKILL.md").read_text("utf-8")
+    assert host.model.requests()[0].mentions(skill.partition("description:")[2].strip(' "')[:40])

@@ -25,8 +25,7 @@ def pieces(target: Target) -> dict[str, Piece]:
         name: installing.own_file(plugin / path, text, mark)
         for name, (path, text, mark) in plugin_files(target).items()
     }
-    if SKILL.exists():
-        found["skill"] = installing.skill(plugin / "SKILL.md", SKILL.read_text("utf-8"))
+    found["skill"] = installing.skill(plugin / "SKILL.md", SKILL.read_text("utf-8"))
     found["settings"] = Piece(folder / "settings.json", _allow, _disallow, shared=True)
     if not target.project:
         found["quota reading"] = installing.leftover(target.home / "wakeline-quota.json")

@@ -12,8 +12,7 @@ _FOLDER = "plugins/claude"
 def manifests() -> dict[str, str]:
     anywhere = Target("claude", Path(), None, {})
     files = {path: text for path, text, _ in install.plugin_files(anywhere).values()}
-    if install.SKILL.exists():
-        files["skills/wakeline/SKILL.md"] = install.SKILL.read_text("utf-8")
+    files["skills/wakeline/SKILL.md"] = install.SKILL.read_text("utf-8")
     marketplace = {
         "name": "wakeline",
         "description": DESCRIPTION,

@@ -56,9 +56,8 @@ def pieces(target: Target) -> dict[str, Piece]:
     }
     if target.project:  # trust is each user's own, so it is kept in their home
         found["trust"] = Piece(target.home / "config.toml", lambda text: text, remove_trust)
-    if SKILL.exists():
-        path = folder / "skills" / "wakeline" / "SKILL.md"
-        found["skill"] = installing.skill(path, SKILL.read_text("utf-8"))
+    path = folder / "skills" / "wakeline" / "SKILL.md"
+    found["skill"] = installing.skill(path, SKILL.read_text("utf-8"))
     return found
 
 

@@ -18,8 +18,7 @@ def manifests() -> dict[str, str]:
         "hooks/hooks.json": install_hooks.add_to_json(None, anywhere) or "",
         ".mcp.json": json_edit.dump({"mcpServers": {"wakeline": install.server(anywhere)}}),
     }
-    if install.SKILL.exists():
-        files["skills/wakeline/SKILL.md"] = install.SKILL.read_text("utf-8")
+    files["skills/wakeline/SKILL.md"] = install.SKILL.read_text("utf-8")
     entry = {"name": "wakeline", "source": {"source": "local", "path": f"./{_FOLDER}"}}
     return {
         ".agents/plugins/marketplace.json": json_edit.dump(
