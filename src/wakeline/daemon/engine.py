@@ -166,13 +166,16 @@ class Engine:
         facts, carried = self._facts(session), wakes.carried_by(self._db, delivery)
         holds = filter(None, (hold_on(wake, facts) for wake in carried))
         limited = any((hold.until or math.inf) > facts.now for hold in holds)
-        return limited or not facts.enabled or any(wake.cancelling for wake in carried)
+        unwanted = any(w.cancelling or (w.expires_at or math.inf) <= facts.now for w in carried)
+        return limited or not facts.enabled or unwanted
 
     def _next_look(self, session: Session, verdicts: list[Verdict]) -> float | None:
         now = self._context.now
         times = [verdict.at for verdict in verdicts if verdict.at and verdict.at > now]
-        owed = [wake for wake in wakes.open_for(self._db, session.key) if wake.state == "waiting"]
-        times += [wake.expires_at for wake in owed if wake.expires_at]
+        for wake in wakes.open_for(self._db, session.key):
+            on_its_way = wake.state == "sending" and (wake.expires_at or 0) > now
+            if wake.expires_at and (wake.state == "waiting" or on_its_way):
+                times.append(wake.expires_at)
         quiet, is_open = now - session.stirred_at, session.presence not in ("closed", "gone")
         if delivery := wakes.in_flight(self._db, session.key):
             times.append(_on_grid(now, _pace(now - max(delivery.started_at, session.stirred_at))))

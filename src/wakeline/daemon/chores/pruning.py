@@ -28,7 +28,8 @@ class Pruning(Chore):
         DELIVERIES.delete(db, "started_at < ? AND state IN ('received', 'lost')", old)
         folders = [keepers.path(run.name) for run in RUNS.select(db, "ended_at < ?", old)]
         RUNS.delete(db, "ended_at < ?", old)
-        unused = "key NOT IN (SELECT session FROM wake) AND look_at IS NULL"
+        owners = "SELECT session FROM wake UNION SELECT session FROM schedule"  # paused ones too
+        unused = f"key NOT IN ({owners}) AND look_at IS NULL"
         SESSIONS.delete(db, f"max(stirred_at, active_at) < ? AND {unused}", now - KEEP_SESSIONS)
         self.shift.plan("pruning", lambda: _remove(folders, now - KEEP_SESSIONS))
 
