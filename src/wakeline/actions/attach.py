@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from wakeline import hosts
-from wakeline.actions import _lookup
+from wakeline.actions import _lookup, tasks
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session
 from wakeline.hosts.protocols import Command, Refused
@@ -21,6 +21,7 @@ def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
         session = sessions.root_of(db, sessions.ensure(db, _lookup.session_named(db, given)))
         if not session.id:
             raise UserError("not_started", "That session has not started yet.", "Try again.")
+        tasks.make_way(context, session)
         run = wakes.running(db, session.key)
         if run and not wait and not run.stopped_for:
             RUNS.update(db, run, stopped_for="reopened", stop_detail="you attached to the session")

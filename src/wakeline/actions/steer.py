@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from wakeline.actions import _lookup, status
+from wakeline.actions import _lookup, status, tasks
 from wakeline.core.errors import UserError
 from wakeline.core.model import CONTINUES, IfClosed, Wake
 from wakeline.core.result import Result
@@ -44,6 +44,7 @@ def send(text: str, session: str | None, at: float | None, if_closed: IfClosed |
 
 def now(given: str) -> Result:
     with _lookup.changing() as context:
+        tasks.hurry(context, _lookup.wakes_named(context.db, given))
         named = _lookup.wakes_named(context.db, given)
         ready = [w for w in named if w.ended_at is None and w.state != "sending" and w.due_at]
         if not ready:

@@ -88,17 +88,17 @@ class Compacted(NamedTuple):
     at: float
 
 
+class Said(NamedTuple):
+    at: float
+    text: str
+
+
 # The rest come only from a headless run's output.
 
 
 class Started(NamedTuple):
     at: float
     session_id: str
-
-
-class Said(NamedTuple):
-    at: float
-    text: str
 
 
 class Spent(NamedTuple):

@@ -29,6 +29,11 @@ def record(
     }
 
 
+def chosen(launch: Json, arity: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+    """The flags that its user gave a task for an older session. They win over its record."""
+    return list(options(launch.get("chosen", ()), arity))
+
+
 def note(home: str, session_id: str, record: object, **more: object) -> dict[str, Any]:
     """A hook's note about a session."""
     return {"home": home, "id": session_id, "record": record or "", **more}
@@ -76,10 +81,11 @@ def program(session: Session, wrapper: Sequence[str], launch: Json) -> list[str]
 def check(session: Session, wrapper: Sequence[str], launch: Json) -> None:
     """Refuse a resume that would not have the session's own folder, login and restrictions."""
     from wakeline.hosts.protocols import Refused
+    from wakeline.system import lenders
 
     if not os.path.isdir(session.cwd):
         raise Refused("failed", f"the session's folder {session.cwd} is gone")
-    if launch.get("login") and not wrapper:
+    if launch.get("login") and not wrapper and not lenders.supplies(launch["env"], launch["login"]):
         raise Refused(
             "blocked",
             f"its login was in {launch['login']}, which wakeline never stores; "

@@ -72,6 +72,18 @@ class Hook(Protocol):
         """Whether that shell may have fewer rights than its user."""
 
 
+class Launch(Protocol):
+    """`launch.py`: how a host is started. See `launches`."""
+
+    ARITY: Mapping[str, str]
+
+    def record(self, binary: str, env: Mapping[str, str]) -> dict[str, Any]:
+        """The launch of `binary` from a shell with this environment."""
+
+    def unfit_for_task(self, flag: str, values: Sequence[str]) -> str:
+        """Why the flag cannot be stored and given to every round of a task, or ""."""
+
+
 class Observe(Protocol):
     """`observe.py`: never changes anything of the host's."""
 

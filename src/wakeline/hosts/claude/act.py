@@ -82,6 +82,8 @@ def _headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
         flags = launch.without(known["flags"])
     elif "mode" in session.pins:
         flags = ["--resume", session.id, *_restored(session, known)]
+        for flag, values in launches.chosen(known, launch.ARITY):  # the last of a flag counts
+            flags += [flag, *values] if flag in launch.PINNED else []
     else:
         raise Refused("blocked", f"{session.record} does not show the session's permission mode")
     return _command(session, known, program, [*_PRINT, *flags])._replace(stdin=prompt)

@@ -48,7 +48,7 @@ _CARRIED = (
     | _table("", "chrome no-chrome exclude-dynamic-system-prompt-sections")
 )
 # The transcript usually knows better, since a session can change these.
-_PINNED = _table("1", "model effort permission-mode") | _table("", "dangerously-skip-permissions")
+PINNED = _table("1", "model effort permission-mode") | _table("", "dangerously-skip-permissions")
 # These shape one run's input and output, or mean nothing after the first turn.
 _DROPPED = (
     _table("1", "session-id n name output-format input-format debug-file teammate-mode")
@@ -60,7 +60,7 @@ _DROPPED = (
     | _table("", "forward-subagent-text ax-screen-reader no-session-persistence enable-auth-status")
     | _table("", "allow-dangerously-skip-permissions allow-account-switch")
 )
-ARITY = _CARRIED | _PINNED | _DROPPED
+ARITY = _CARRIED | PINNED | _DROPPED
 FOR_PRINT_ONLY = ("--max-budget-usd", "--max-turns", "--json-schema", "--permission-prompt-tool")
 
 
@@ -95,6 +95,14 @@ def without(flags: Sequence[str], *more: str) -> list[str]:
     unwanted = {*_DROPPED, *more}
     kept = (item for item in launches.options(flags, ARITY) if item[0] not in unwanted)
     return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+
+
+def unfit_for_task(flag: str, values: Sequence[str]) -> str:
+    if any(_holds_secret(flag, value) for value in values):
+        return "it may hold a secret, which wakeline never stores; name a file instead"
+    if flag in _DROPPED and flag not in ("-p", "--print", "--verbose"):
+        return "wakeline chooses the session and the output, and repeats the flags in every round"
+    return ""
 
 
 def _declined(env: Mapping[str, str]) -> bool:

@@ -102,6 +102,8 @@ class Transcript(records.Reader):
                     yield events.ToolStarted(
                         at, str(block["id"]), one_line(f"{block['name']} {given}")
                     )
+            if said := _text(_blocks(message["content"])):
+                yield events.Said(at, said)
             if message.get("stop_reason") in _LAST_STOPS:
                 yield events.TurnEnded(at, "ok")
 

@@ -59,9 +59,21 @@ def _restored(session: Session, known: Json) -> list[str]:
         "approval_policy": pins["approval_policy"],
         "approvals_reviewer": pins.get("approvals_reviewer"),
     }
-    flags = [*launch.without_replaced(known["flags"]), "-C", session.cwd, "-m", pins["model"]]
-    sandbox = pins["sandbox_policy"]
-    if profile := pins.get("active_permission_profile", {}).get("id"):
+    flags = [*launch.without_replaced(known["flags"]), "-C", session.cwd]
+    model, sandbox, own_sandbox = pins["model"], pins["sandbox_policy"], []
+    for flag, values in launches.chosen(known, launch.ARITY):
+        if flag in ("-m", "--model"):
+            model = values[0]
+        elif flag in ("-c", "--config"):
+            overrides.pop(values[0].partition("=")[0].strip(), None)
+        elif flag == "--add-dir":
+            flags += [flag, *values]
+        elif flag in launch.FOR_RIGHTS:
+            own_sandbox += [flag, *values]
+    flags += ["-m", model, *own_sandbox]
+    if own_sandbox:
+        overrides.update(approval_policy=None, approvals_reviewer=None)
+    elif profile := pins.get("active_permission_profile", {}).get("id"):
         overrides["default_permissions"] = profile  # not -s, which drops a profile's deny rules
     else:
         flags += ["-s", sandbox["type"]]

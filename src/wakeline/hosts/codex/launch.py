@@ -29,6 +29,10 @@ _REPLACED = {
     **dict.fromkeys(["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto"], ""),
     **dict.fromkeys(["--approve-for-me", "--worktree", "--json", "--skip-git-repo-check"], ""),
 }
+FOR_RIGHTS = (
+    *("-s", "--sandbox", "--full-auto", "--approve-for-me"),
+    *("--dangerously-bypass-approvals-and-sandbox", "--yolo"),
+)
 ARITY = {**_CARRIED, **_REPLACED, "-o": "1", "--output-last-message": "1", "--listen": "1"}
 
 
@@ -57,6 +61,14 @@ def is_exec(argv: Sequence[str]) -> bool:
 def without_replaced(flags: Sequence[str]) -> list[str]:
     kept = (item for item in launches.options(flags, ARITY) if item[0] not in _REPLACED)
     return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+
+
+def unfit_for_task(flag: str, values: Sequence[str]) -> str:
+    if flag in ("-c", "--config") and _holds_secret("".join(values)):
+        return "it may hold a secret, which wakeline never stores; put it in a profile"
+    if flag in ("--ephemeral", "--last") or (not flag and values[0] in ("resume", "fork")):
+        return "wakeline keeps one session for the task; to adopt one, use --session"
+    return ""
 
 
 def _with_flags(launch: dict[str, Any], words: Sequence[str]) -> dict[str, Any]:

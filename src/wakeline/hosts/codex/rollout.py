@@ -116,7 +116,9 @@ class Rollout(records.Reader):
             yield events.ToolEnded(at, str(item.get("call_id")))
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             yield events.Progress(self.state.get("asked", at))
-            if kind in ("function_call", "custom_tool_call"):
+            if kind == "message":
+                yield events.Said(at, "".join(part.get("text", "") for part in item["content"]))
+            elif kind in ("function_call", "custom_tool_call"):
                 given = item.get("arguments") or item.get("input") or ""
                 description = one_line(f"{item['name']} {given[:400]}")
                 yield events.ToolStarted(at, str(item["call_id"]), description)
