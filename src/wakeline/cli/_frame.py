@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from wakeline.actions import history, status, usage
+from wakeline.actions import history, status, top, usage
 from wakeline.actions.status import Row
 from wakeline.core.durations import format_duration
 from wakeline.core.model import NEEDS_PERSON
@@ -94,7 +94,7 @@ class Frame:
         yield line
         reason = f"{row['state']}: {row['reason']}" if stuck else row["reason"]
         yield Text(f"  {one_line(reason, 400)}", "red" if stuck else "dim")
-        if output := one_line(row.get("last_output") or "", 400):
+        if output := top.last_line(row):
             yield Text(f"  > {output}")
 
     def _columns(self, name: str, host: str, folder: str, what: str, due: str) -> str:

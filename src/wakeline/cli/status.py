@@ -2,24 +2,23 @@ import time
 
 import click
 
-from wakeline.actions import status
+from wakeline.actions import line, status
 from wakeline.cli._common import json_option, show, state_dir_option, wants_json
+from wakeline.core.result import Result
 
 
 @click.command()
 @click.option("--all", "show_all", is_flag=True, help="Every wake, the ended ones too.")
 @click.option("--session", "--thread", metavar="ID", help="Only this session's wakes.")
-@click.option("--line", is_flag=True, help="One short line, empty when nothing waits.")
+@click.option("--line", "brief", is_flag=True, help="One short line, empty when nothing waits.")
 @json_option
 @state_dir_option
-def command(show_all: bool, session: str | None, line: bool) -> None:
+def command(show_all: bool, session: str | None, brief: bool) -> None:
     """Show what is waiting, and why."""
-    if line:
+    if brief:
         if show_all or session or wants_json():
             raise click.UsageError("--line goes with no other option but --state-dir.")
-        from wakeline.line import main
-
-        click.get_current_context().exit(main())
+        return show(Result({}, line.line()))
     result = status.status(show_all, session)
     if not wants_json():
         everything = show_all or session is not None

@@ -1,0 +1,40 @@
+"""What waits, in one line. A prompt asks all day, so it loads next to nothing.
+
+The line holds only numbers and fixed words, none of which a prompt or tmux reads as markup.
+"""
+
+import _sqlite3  # the `sqlite3` package around it takes as long to load as Python does to start
+import os
+import time
+
+from wakeline.core.durations import format_duration
+from wakeline.store import glance
+from wakeline.system import paths
+
+PATIENCE = 0.5  # seconds, for a store that is being written
+
+
+def line() -> str:
+    try:
+        return _read(time.time())
+    except Exception:  # an empty line would claim that nothing waits
+        return "wakeline: state unknown"
+
+
+def _read(now: float) -> str:
+    path = paths.store_file()
+    if not os.path.exists(path) or not os.path.getsize(path):
+        return ""
+    db = _sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
+    try:
+        db.execute("BEGIN")
+        waiting, stuck, enabled = glance.counts(db)
+        due = glance.next_due(db, now) if waiting and enabled else None
+    finally:
+        db.close()
+    parts = [f"{stuck} need{'s' * (stuck == 1)} you"] if stuck else []
+    if waiting:
+        parts.append(f"{waiting} waiting" if enabled else f"{waiting} waiting, disabled")
+    if due:
+        parts.append(f"next in {format_duration(max(round(due - now), 1))}")
+    return f"wakeline: {', '.join(parts)}" if parts else ""
