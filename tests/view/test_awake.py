@@ -32,7 +32,12 @@ def simulation(monkeypatch, refusal="", **settings):
 
 @pytest.mark.parametrize(
     ("keep_awake", "headless", "minutes"),
-    [(False, True, [[600, 610]]), (False, False, []), (True, True, [[240, 610]]), (True, False, [[240, 610]])],
+    [
+        (False, True, [[600, 610]]),
+        (False, False, []),
+        (True, True, [[240, 610]]),
+        (True, False, [[240, 610]]),
+    ],
 )
 def test_when_sleep_is_held_off(monkeypatch, keep_awake, headless, minutes):
     sim = simulation(monkeypatch, keep_awake=keep_awake, stall_after=HOUR)

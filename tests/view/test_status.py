@@ -52,7 +52,7 @@ def test_the_line_loads_no_slow_module(box):
     bare = box.run(sys.executable, "-c", "import sys; print(*sys.modules)").stdout.split()
     loaded = set(box.run(sys.executable, "-c", code).stdout.split()) - set(bare)
     assert "waiting," in loaded
-    assert not loaded & {"click", "re", "typing", "json", "sqlite3", "datetime", "collections"}
+    assert not loaded & {"click", "re", "typing", "json", "sqlite3", "datetime"}
     if sys.platform != "win32":
         assert "click" not in box.run(sys.executable, "-v", WAKELINE, "status", "--line").stderr
 

@@ -16,7 +16,13 @@ from wakeline.hosts.fakes import Limit, Shell
 
 def test_text_stays_text_within_eighty_columns_and_no_daemon_starts(box):
     with filling() as context:
-        owe(context, "019b1234-5678", 7170, cwd="/work/[b]日本語のとても長いフォルダ名", label=HOSTILE)
+        owe(
+            context,
+            "019b1234-5678",
+            7170,
+            cwd="/work/[b]日本語のとても長いフォルダ名",
+            label=HOSTILE,
+        )
         context.settle(owe(context, "019b1234-9999"), "blocked", HOSTILE * 5)
     text = box.wakeline("top").stdout
     assert "\x1b" not in text

@@ -37,8 +37,9 @@ def history(limit: int | None, since: float | None = None, session: str | None =
 
 def events(db: Database, limit: int, after: float = 0, session: int | None = None) -> list[Row]:
     """The last `limit` entries, oldest first. -1 is no limit."""
+    # In the order of writing: a receipt bears the daemon's time, and a turn's end its host's.
     where = "at >= ?" + ("" if session is None else f" AND session = {session:d}")
-    entries = HISTORY.select(db, f"{where} ORDER BY at DESC, id DESC LIMIT ?", after, limit)
+    entries = HISTORY.select(db, f"{where} ORDER BY id DESC LIMIT ?", after, limit)
     keys = ", ".join(map(str, {entry.session for entry in entries if entry.session}))
     owners = {owner.key: owner for owner in BRIEF_SESSIONS.select(db, f"key IN ({keys})")}
     return [_row(entry, owners.get(entry.session or 0)) for entry in reversed(entries)]
