@@ -1,0 +1,130 @@
+"""Getting a message into an OpenCode session."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+
+from wakeline.core import events
+from wakeline.core.model import Delivery, Json, Session
+from wakeline.core.text import one_line
+from wakeline.hosts import json_edit, launches
+from wakeline.hosts.installing import Unusable
+from wakeline.hosts.opencode import NAME, default_home, holders, launch
+from wakeline.hosts.opencode.turns import REJECTED
+from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
+from wakeline.system import files
+from wakeline.system.outbox import Outbox
+
+ROUTES = {"plugin": Route("plugin", patience=10)}
+COMPACTS_ON_RESUME = True
+# Each waits for a person, and only a session that `run` has made denies them by itself.
+_DIALOGS = dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny")
+_DENIALS = (*REJECTED, "The user has specified a rule")
+
+
+def route(session: Session, presence: Presence) -> Route | None:
+    # A prompt for a running turn would be stranded by Esc, so it is held until the turn ends.
+    return ROUTES["plugin"] if presence.state == "idle" and presence.via else None
+
+
+def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
+    pins = _pins(session)
+    provider, _, model = pins["model"].partition("/")
+    body = {
+        "agent": pins["agent"],
+        "model": {"providerID": provider, "modelID": model},
+        "variant": pins["variant"],
+        "parts": [{"type": "text", "text": parcel.text}],
+    }
+    if not (holder := holders.known(session)) or not holder.via:
+        raise Refused("waiting", "the session was closed at that moment")
+    request = {"path": {"id": session.id}, "query": {"directory": session.cwd}, "body": body}
+    Outbox(NAME, session.home, session.id).put(json.dumps(request, ensure_ascii=False))
+    files.write(os.path.join(holder.via, f"{session.id}.bell"), b"")
+
+
+def recall(
+    session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]
+) -> Fate:
+    if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
+        return "returned"
+    if presence.state in ("closed", "gone") or presence.headless:
+        return "returned"  # the process that took it has ended
+    return "unknown" if presence.state == "idle" else "pending"
+
+
+def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
+    known = session.launch
+    if known is None:
+        reason = "its start was not seen, so the settings that restrict it are not known"
+        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    launches.check(session, program, known)
+    flags = ["run", "--format", "json", f"--dir={session.cwd}"]
+    added = {launch.PERMISSION: _with(known, launch.PERMISSION, _DIALOGS)}
+    if session.id:
+        chosen = launches.chosen(known, launch.ARITY)
+        pins = launch.overruled(_pins(session), chosen)
+        flags += [f"--session={session.id}", *_approving(known)]
+        flags += [f"{flag}={pins[name]}" for name, flag in launch.PINS.items()]
+        # `run` falls back to the default agent if this one is gone; now it fails instead.
+        only = {"default_agent": pins["agent"]}
+        added[launch.INLINE_CONFIG] = _with(known, launch.INLINE_CONFIG, only)
+    else:
+        flags += launch.without(known["flags"], "--format")
+    command = _command(session, known, program, flags)
+    return command._replace(env=command.env | added, stdin=parcel.text)
+
+
+def compact(session: Session, program: Sequence[str]) -> Command:
+    raise Refused("failed", "OpenCode compacts a full context by itself")
+
+
+def reopen(session: Session, program: Sequence[str]) -> Command:
+    """The terminal takes agent, model and variant from the session's last prompt."""
+    return _command(session, launches.of_home(session), program, [f"--session={session.id}"])
+
+
+def read_output(row: Json, at: float) -> Iterable[events.Event]:
+    """The `wakeline.` lines are the plugin's. How the run ended is for the record to say."""
+    match row["type"]:
+        case "wakeline.session" | "step_start":
+            yield events.Started(at, row["sessionID"])
+        case "wakeline.retry":
+            yield events.Resting(at, row["next"] / 1000)
+        case "tool_use" if row["part"]["state"].get("error", "").startswith(_DENIALS):
+            yield events.Denied(at, row["part"]["tool"])
+        case "step_finish":
+            tokens = row["part"]["tokens"]
+            counts = (tokens["input"], tokens["output"], tokens["reasoning"])
+            yield events.Spent(at, sum(counts) + sum(tokens["cache"].values()))
+        case "error" if row["error"]["name"] == "UnknownError":  # such as an unknown model
+            failure = events.Failure("other", one_line(row["error"]["data"]["message"], 300))
+            yield events.TurnEnded(at, "failed", failure)
+
+
+def _pins(session: Session) -> Json:
+    """Left out, they would be the defaults, without the agent's restrictions."""
+    if not session.pins:
+        reason = "OpenCode has recorded no agent and model for it; send it a prompt yourself first"
+        raise Refused("blocked", reason)
+    return session.pins
+
+
+def _approving(known: Json) -> list[str]:
+    return [flag for flag in known["flags"] if flag in launch.APPROVING]
+
+
+def _with(known: Json, variable: str, values: Json) -> str:
+    """The JSON in a variable of the launch, with `values` at its end, where they win."""
+    try:
+        given = json_edit.load(known["env"].get(variable, ""))
+    except Unusable as error:
+        raise Refused("blocked", f"its {variable} {error}") from error
+    return json.dumps({key: item for key, item in given.items() if key not in values} | {**values})
+
+
+def _command(session: Session, known: Json, program: Sequence[str], flags: list[str]) -> Command:
+    env = dict(known["env"])
+    if default_home(env) != session.home:
+        env["XDG_CONFIG_HOME"] = os.path.dirname(session.home)
+    return Command([*launches.program(session, program, known), *flags], env, session.cwd)

@@ -1,0 +1,65 @@
+"""What OpenCode's errors and retries mean."""
+
+import json
+from email.utils import parsedate_to_datetime
+
+from wakeline.core.events import EXACT, Failure
+from wakeline.core.model import Json, Session
+from wakeline.core.reading import THROTTLE
+from wakeline.core.text import one_line
+from wakeline.hosts import records
+
+OWN_RETRY = "time of OpenCode's own next try"
+
+
+def of_error(error: Json, at: float, session: Session) -> Failure:
+    """The error that ended a turn, once OpenCode's own retries had run out."""
+    data = error.get("data") or {}
+    message = one_line(str(data.get("message") or error["name"]), 300)
+    status, body = data.get("statusCode") or 0, data.get("responseBody") or ""
+    if error["name"] == "ContextOverflowError":
+        return Failure("context", message)
+    if error["name"] == "ProviderAuthError" or status == 401:
+        return Failure("sign_in", message)
+    words = f"status {status}: {message} {body}" if status else message
+    said = records.failure_from_text(words, at, session)._replace(message=message)
+    if said.kind == "limit" or (status == 429 and said.kind != "blocked"):
+        stated = _stated_reset(data, at)
+        if stated and (said.kind == "limit" or stated - at >= THROTTLE):
+            return Failure("limit", message, stated, EXACT)
+    if said.kind == "blocked" and status not in (400, 402, 429):  # the session's, not the account's
+        return Failure("sign_in", message)
+    if said.kind == "other" and (data.get("isRetryable") or status >= 500):
+        return Failure("transient", message)
+    return said
+
+
+def of_wait(retry: Json, session: Session) -> Failure | None:
+    """The limit that OpenCode is waiting out, if that is what its `retry` status is about."""
+    at, until = retry["at"] / 1000, retry["next"] / 1000
+    said = records.failure_from_text(retry["message"], at, session)
+    is_limit = said.kind == "limit" or "action" in retry  # OpenCode's own plans add an action
+    if until - at >= THROTTLE or (is_limit and not _is_backoff(until - at, retry["attempt"])):
+        return Failure("limit", said.message, until, OWN_RETRY)
+    return said._replace(kind="limit") if is_limit else None
+
+
+def _is_backoff(seconds: float, attempt: int) -> bool:
+    """With no `retry-after`, OpenCode waits 2, 4, 8... seconds, and up to a quarter more."""
+    usual = 1 << min(attempt, 10)
+    return seconds < 1 or min(usual, 30) - 0.5 <= seconds <= usual * 1.25
+
+
+def _stated_reset(data: Json, at: float) -> float | None:
+    try:
+        if reset := records.epoch(json.loads(data["responseBody"])["error"]["resets_at"]):
+            return reset
+    except records.MISSHAPEN:
+        pass
+    after = str((data.get("responseHeaders") or {}).get("retry-after", ""))
+    try:
+        return records.epoch(
+            at + float(after) if after[:1].isdigit() else parsedate_to_datetime(after).timestamp()
+        )
+    except ValueError:
+        return None

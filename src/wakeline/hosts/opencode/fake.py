@@ -1,0 +1,159 @@
+"""The fake backend as OpenCode sees it: an OpenAI-compatible chat endpoint."""
+
+import json
+import math
+import time
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from wakeline.hosts import fakes
+from wakeline.hosts.fakes import Json, Limit, Reply, Request, Step
+
+CONFIG = Path(".config", "opencode")
+OWN_RETRIES = 5
+_AT_ONCE = {"retry-after-ms": "0"}
+# What makes a start quick. Without the empty catalogue it takes twice as long.
+_VARIABLES = (
+    *("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "EXTERNAL_SKILLS", "CLAUDE_CODE"),
+    *("LSP_DOWNLOAD", "FFF"),
+)
+
+
+class Fake(fakes.FakeModel):
+    """OpenCode repeats a failed request five times, and no setting changes that.
+
+    So a failure asks for those tries at once, and they get the same answer without taking a step
+    or being logged. With `host_waits`, a limit has the `retry-after` that OpenCode waits out.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.host_waits = False
+        self._repeats: dict[str, tuple[Json, list[Reply]]] = {}
+
+    def prepare(self, home: Path, project: Path) -> dict[str, str]:
+        def provider(model: str) -> Json:
+            options = {"baseURL": f"{self.url}/v1", "apiKey": "made-up-key"}
+            models = {model: {"reasoning": True}}
+            return {"npm": "@ai-sdk/openai-compatible", "options": options, "models": models}
+
+        config = {
+            "$schema": "https://opencode.ai/config.json",  # or OpenCode rewrites the file to add it
+            "model": "fake/usual",
+            "enabled_providers": ["fake", "second"],
+            "provider": {"fake": provider("usual"), "second": provider("other")},
+            "agent": {"title": {"disable": True}},
+            **dict.fromkeys(("snapshot", "lsp", "formatter"), False),
+        }
+        fakes.create(home / CONFIG / "opencode.json", config)
+        # These make OpenCode believe that it has downloaded its package for plugins.
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        fakes.create(home / CONFIG / "package-lock.json", lock)
+        (home / CONFIG / "node_modules").mkdir()
+        fakes.create(catalogue := home / CONFIG / "no-models.json", {})
+        return {
+            **{f"OPENCODE_DISABLE_{name}": "1" for name in _VARIABLES},
+            "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
+            "OPENCODE_MODELS_PATH": str(catalogue),
+            "npm_config_offline": "true",
+        }
+
+    def headless(self, binary: str, *flags: str) -> list[str]:
+        return [binary, "run", "--format", "json", *flags]
+
+    def session_in(self, event: Json) -> str | None:
+        return event.get("sessionID")
+
+    def parse(self, path: str, headers: Mapping[str, str], body: Json) -> Request | None:
+        if path != "/v1/chat/completions":
+            return None
+        own, parent = headers["x-session-id"], headers.get("x-parent-session-id")
+        failed, replies = self._repeats.get(own, ({}, []))
+        if replies and failed["messages"][1:] == body["messages"][1:]:
+            return None
+        return Request(
+            session=parent or own,
+            model=body["model"],
+            effort=body.get("reasoning_effort"),
+            text=_newest_input(body["messages"]),
+            body=body | {"user": own},
+            purpose="turn" if body.get("tools") else "compact",
+            subagent=parent is not None,
+        )
+
+    def other(self, path: str, headers: Mapping[str, str]) -> Reply:
+        _, replies = self._repeats.get(headers.get("x-session-id", ""), ({}, []))
+        return replies.pop() if replies else Reply(404)
+
+    def render(self, step: Step, request: Request) -> Reply:
+        match step:
+            case Limit() if self.host_waits:
+                seconds = max(math.ceil(step.resets_at - time.time()), 1)
+                return _error(
+                    429, "The usage limit has been reached", {"retry-after": str(seconds)}
+                )
+            case Limit():
+                reset = {"resets_at": step.resets_at} if step.tells_reset else {}
+                return self._failing(request, 429, "The usage limit has been reached", **reset)
+            case fakes.Credits():
+                return _error(402, "Insufficient credits. Add more to continue.", {})
+            case fakes.Status(code) if code == 429 or code >= 500:
+                return self._failing(request, code, "scripted failure")
+            case fakes.Status(code):
+                return _error(code, "scripted failure", {})
+            case fakes.ContextFull():
+                return _error(400, "Input is too large", {}, code="context_length_exceeded")
+            case fakes.Hang():
+                return Reply(events=[_chunk({"role": "assistant"})])
+            case fakes.DroppedStream():
+                self._failing(request, 502, "scripted failure")
+                return Reply(events=[_chunk({"role": "assistant"})])
+        return Reply(events=[*_answer(step, request), "[DONE]"])
+
+    def _failing(self, request: Request, status: int, message: str, **fields: object) -> Reply:
+        reply = _error(status, message, _AT_ONCE, **fields)
+        self._repeats[request.body["user"]] = request.body, [reply] * OWN_RETRIES
+        return reply
+
+
+def _error(status: int, message: str, headers: Mapping[str, str], **fields: object) -> Reply:
+    return Reply(status, {"error": {"message": message, **fields}}, headers)
+
+
+def _answer(step: Step, request: Request) -> list[Json]:
+    match step:
+        case fakes.Say():
+            return _ending({"content": step.words(request)}, "stop", step.tokens)
+        case fakes.Shell(command, extra):
+            name, arguments = "bash", {"command": command, "description": "Run it", **extra}
+        case fakes.Mcp(tool, arguments):
+            name = f"wakeline_{tool}"
+        case fakes.Tool(name, arguments):
+            pass
+        case _:
+            raise TypeError(f"OpenCode's backend has no {step!r}")
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+    return _ending({"tool_calls": [call]}, "tool_calls", 100)
+
+
+def _ending(delta: Json, reason: str, tokens: int) -> list[Json]:
+    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+    return [_chunk(delta), _chunk({}, finish_reason=reason) | {"usage": usage}]
+
+
+def _chunk(delta: Json, **fields: str) -> Json:
+    return {"choices": [{"index": 0, "delta": delta, **fields}]}
+
+
+def _newest_input(messages: list[Json]) -> str:
+    """What has come in since the model last spoke."""
+    texts: list[str] = []
+    for message in reversed(messages):
+        if message["role"] in ("assistant", "system"):
+            break
+        content = message.get("content") or ""
+        blocks = [{"text": content}] if isinstance(content, str) else content
+        texts[:0] = [block["text"] for block in blocks if "text" in block]
+    return "\n".join(texts)

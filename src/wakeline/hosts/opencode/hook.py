@@ -1,0 +1,89 @@
+"""What the plugin tells `wakeline hook opencode`, and the session behind a shell."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from wakeline.hosts import launches
+from wakeline.hosts.opencode import NAME, SESSION_VARIABLE, database_file, default_home, registry
+from wakeline.system import files, paths, processes
+from wakeline.system.outbox import Outbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from wakeline.core.model import Json
+
+_LATE_HOOK = 120  # seconds
+
+
+def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
+    home, event = default_home(os.environ), payload["event"]
+    if event == "loaded":
+        return 0, json.dumps(_register(home, payload["pid"], payload["directory"])), None
+    session = payload["session"]
+    if event == "shown":
+        _show(payload["pid"], session)
+    if not _is_session(session):
+        return 0, "", None
+    note = launches.note(home, session, database_file(os.environ))
+    if payload.get("root", session) != session:
+        note["parent"] = payload["root"]
+    elif event == "used":
+        note |= _launch(payload)
+    return 0, "", note
+
+
+def on_tool(arguments: Json, meta: Json) -> str:
+    return ""
+
+
+def caller(env: Mapping[str, str]) -> tuple[str, str] | None:
+    session_id = env.get(SESSION_VARIABLE)
+    return (default_home(env), session_id) if session_id else None
+
+
+def sandboxed(env: Mapping[str, str]) -> bool:
+    return False
+
+
+def _register(home: str, pid: int, directory: str) -> dict[str, str]:
+    """Returns where the plugin is to write, and to look for deliveries."""
+    from wakeline.hosts.opencode import launch
+
+    registry.prune(time.time() - _LATE_HOOK)
+    folder, process = registry.enrol(pid), processes.describe(pid)
+    if not folder or not process:
+        raise ProcessLookupError(f"process {pid} has ended")
+    path = os.path.join(folder, registry.PROCESS)
+    served = (files.read_json(path) or {}).get("folders", [])
+    entry = launch.describe(*process[:3])
+    files.write_json(path, entry | {"folders": sorted({*served, directory})})
+    paths.folder("outbox")
+    stem = Outbox(NAME, home, "_").path("").removesuffix("_.")
+    return {"folder": folder, "outbox": stem}
+
+
+def _show(pid: int, session: str) -> None:
+    if folder := registry.enrol(pid):
+        if _is_session(session):
+            files.write(os.path.join(folder, f"{session}.shown"), b"")
+        files.write(os.path.join(folder, registry.SCREEN), b"")
+
+
+def _launch(payload: Json) -> dict[str, Any]:
+    from wakeline.hosts.opencode import launch
+
+    # By the folder's name, since a short run may be over by now.
+    name = os.path.basename(payload["folder"])
+    entry = files.read_json(paths.state(NAME, name, registry.PROCESS))
+    login = launch.login(payload["provider"], os.environ) or entry["launch"]["login"]
+    return {"launch": entry["launch"] | {"login": login}, "headless": entry["headless"]}
+
+
+def _is_session(text: str) -> bool:
+    return text.startswith("ses") and text.replace("_", "").isalnum() and len(text) <= 128

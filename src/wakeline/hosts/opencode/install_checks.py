@@ -1,0 +1,116 @@
+"""What `doctor` looks for in OpenCode's settings and database."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wakeline.hosts import install_advice, json_edit
+from wakeline.hosts.installing import Check, Target, Unusable
+from wakeline.hosts.opencode import database, database_file, default_home
+
+SLOW_START = (
+    "With any plugin, OpenCode downloads @opencode-ai/plugin at its next start. Until that has "
+    "worked once, a start with no network takes over a minute; npm_config_offline=true avoids it."
+)
+_RIVALS = ("opencode-auto-resume", "opencode-auto-continue", "unsnooze")
+_BLANKET = r"(\S*[/\\])?wakeline( (run|arm)( .*--| --\S*)?)? ?\*"
+
+
+def folder(target: Target) -> Path:
+    return target.project / ".opencode" if target.project else target.home
+
+
+def checks(target: Target) -> Iterator[Check]:
+    yield from list(obstacles(target)) or [Check("plugins", "ok", "Nothing turns plugins off.")]
+    yield _database(target)
+    if starts_offline(target):
+        yield Check("offline start", "ok", "OpenCode does not wait for a download.")
+    else:
+        yield Check("offline start", "warn", SLOW_START, "Start OpenCode once with a network.")
+    configs = _configs(target)
+    yield _approvals(configs)
+    rules = [
+        f'"{pattern}" in {path}'
+        for path, config in configs.items()
+        for pattern, action in _rules(config, "bash").items()
+        if action == "allow" and re.fullmatch(_BLANKET, pattern)
+    ]
+    yield install_advice.blanket_rules(rules)
+    plugins = {path: str(config.get("plugin")) for path, config in configs.items()}
+    yield install_advice.rivals(_RIVALS, plugins)
+
+
+def obstacles(target: Target) -> Iterator[Check]:
+    """What keeps OpenCode from loading wakeline's plugin or its tools."""
+    if target.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+        yield Check("plugins", "fail", "OPENCODE_PURE turns all plugins off.", "Unset it.")
+    if not target.project and target.home.name != "opencode" and not _is_usual(target):
+        message = f"OpenCode never takes {target.home} for its config folder."
+        yield Check("plugins", "fail", message, "Name the `opencode` folder in XDG_CONFIG_HOME.")
+    for path, config in _configs(target).items():
+        if _table(_table(config, "mcp"), "wakeline").get("enabled") is False:
+            message = f"{path} switches wakeline's tools off."
+            yield Check("plugins", "fail", message, "Remove mcp.wakeline from it.")
+
+
+def starts_offline(target: Target) -> bool:
+    """Whether OpenCode has the package that it otherwise downloads before it loads a plugin."""
+    offline = {name.lower(): value for name, value in target.env.items()}.get("npm_config_offline")
+    lock = install_advice.text_of(folder(target) / "package-lock.json")
+    fetched = (folder(target) / "node_modules").is_dir() and "@opencode-ai/plugin" in lock
+    return fetched or offline == "true"
+
+
+def _is_usual(target: Target) -> bool:
+    return default_home(target.env) == str(target.home)
+
+
+def _database(target: Target) -> Check:
+    path = database_file(target.env)
+    try:
+        with database.opened(path) as db:
+            if database.has_moved(db, None):
+                raise database.not_understood(path, "messages are in session_message")
+            if database.is_newer(db):
+                message = f"{path} is from a newer OpenCode than wakeline was tried with."
+                return Check("database", "warn", message, "Prove it with: wakeline doctor --live")
+    except database.Unreadable as error:
+        return Check("database", "fail" if os.path.exists(path) else "warn", f"{error}.", error.fix)
+    return Check("database", "ok", f"{path} can be read.")
+
+
+def _approvals(configs: dict[Path, dict[str, Any]]) -> Check:
+    for path, config in configs.items():
+        for tool in ("*", "bash", "edit"):
+            if _rules(config, tool).get("*") == "ask":
+                message = f'{path} asks about "{tool}", and an unattended resume ends there.'
+                fix = "Allow what long work needs before you leave it."
+                return Check("approvals", "warn", message, fix)
+    return Check("approvals", "ok", "No setting makes every step ask.")
+
+
+def _configs(target: Target) -> dict[Path, dict[str, Any]]:
+    folders = [target.home, *([target.project, folder(target)] if target.project else [])]
+    found = {}
+    for path in (place / f"opencode.{kind}" for place in folders for kind in ("json", "jsonc")):
+        try:
+            found[path] = json_edit.load(install_advice.text_of(path))
+        except Unusable:
+            continue  # OpenCode itself refuses to start, and says why
+    return found
+
+
+def _rules(config: dict[str, Any], tool: str) -> dict[str, Any]:
+    """A tool's rules, pattern by pattern. A bare action, at either level, stands for "*"."""
+    rules = config.get("permission")
+    rule = (
+        {"*": rules}.get(tool) if isinstance(rules, str) else _table(config, "permission").get(tool)
+    )
+    return rule if isinstance(rule, dict) else {"*": rule}
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}

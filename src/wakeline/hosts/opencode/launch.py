@@ -1,0 +1,107 @@
+"""What is kept of the command line and environment that OpenCode was started with."""
+
+from __future__ import annotations
+
+import re
+
+from wakeline.hosts import launches
+from wakeline.hosts.opencode import ENV_PREFIXES, database_file
+from wakeline.system import environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from wakeline.core.model import Json
+
+PERMISSION, INLINE_CONFIG = "OPENCODE_PERMISSION", "OPENCODE_CONFIG_CONTENT"
+APPROVING = ("--auto", "--yolo", "--dangerously-skip-permissions")
+PINS = {"agent": "--agent", "model": "--model", "variant": "--variant"}
+ARITY = {
+    **dict.fromkeys([*PINS.values(), "-m", "-s", "--session", "--dir", "--format", "--title"], "1"),
+    **dict.fromkeys(["--prompt", "--command", "--attach", "--port", "--hostname"], "1"),
+    **dict.fromkeys(["--log-level", "-p", "--password", "-u", "--username"], "1"),
+    **dict.fromkeys(["--mdns-domain", "--replay-limit"], "1"),
+    **dict.fromkeys(["-f", "--file", "--cors"], "+"),
+}
+_FOR_ONE_RUN = (
+    *("", "-s", "--session", "-c", "--continue", "--fork", "--dir", "--command", "--attach"),
+    *("-i", "--interactive"),
+)
+_PASSING = ("OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_CLIENT")  # set by an outer program
+_SERVERS = ("serve", "web", "acp")
+_CHORES = (
+    *("completion", "mcp", "debug", "providers", "auth", "agent", "upgrade", "uninstall", "models"),
+    *("stats", "export", "import", "github", "pr", "session", "plugin", "plug", "db", "attach"),
+)
+# A free-form table, or a field or flag named like a secret whose value is no {env:…} or {file:…}.
+_SECRET = (
+    r'(?i)"(env|environment|headers)"\s*:'
+    r'|(key|token|secret|password|authorization)("\s*[:,]\s*"|=)(?!\{(env|file):)'
+)
+
+
+def record(binary: str, env: Mapping[str, str]) -> dict[str, Any]:
+    own = {name: value for name, value in env.items() if name not in _PASSING}
+    launch = launches.record(binary, own, ENV_PREFIXES, ("OPENCODE_AUTH_CONTENT",))
+    if re.search(_SECRET, own.get(INLINE_CONFIG, "")):
+        launch["env"].pop(INLINE_CONFIG, None)
+    for name in (PERMISSION, INLINE_CONFIG):  # these can restrict a session
+        if own.get(name) and name not in launch["env"]:
+            launch["unrestorable"] = f"an {name} that may hold a secret (use a file)"
+    return launch
+
+
+def describe(binary: str, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
+    """A process: its launch, and what its command line says about the sessions that it has."""
+    items = list(launches.options(argv[1:], ARITY))
+    flags = {flag: values for flag, values in items if flag}
+    verb = next((values[0] for flag, values in items if not flag), "")
+    headless = verb == "run" and not {"-i", "--interactive"} & set(flags)
+    launch = record(binary, env)
+    if headless:  # in a terminal, the user may since have turned it off
+        launch["flags"] = [flag for flag in APPROVING if flags.get(flag) in ([], ["true"])]
+    idle = verb in _CHORES or {"--attach", "-h", "--help", "-v", "--version"} & set(flags)
+    named = [] if "--fork" in flags else flags.get("-s") or flags.get("--session") or []
+    return {
+        "launch": launch,
+        "headless": headless,
+        "database": database_file(env),
+        "named": named[0] if named else "",
+        # Whether it may have opened sessions other than the one that it names.
+        "roams": not idle and (not headless or bool({"-c", "--continue"} & set(flags))),
+        "place": (flags.get("--dir") or [verb if verb not in ("run", *_SERVERS) else ""])[0],
+    }
+
+
+def unfit_for_task(flag: str, values: Sequence[str]) -> str:
+    if flag in ("-p", "--password"):
+        return "it is a secret, which wakeline never stores"
+    if flag == "--pure":
+        return "it turns off wakeline's plugin, which gives the signs of life"
+    if flag in _FOR_ONE_RUN:
+        return "wakeline chooses the session, the folder and the prompt of every round"
+    return ""
+
+
+def without(flags: Sequence[str], unwanted: str) -> list[str]:
+    kept = (item for item in launches.options(flags, ARITY) if item[0] != unwanted)
+    return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+
+
+def overruled(pins: Json, flags: Sequence[tuple[str, list[str]]]) -> Json:
+    """`pins`, with what these flags say instead."""
+    names = {"-m": "model"} | {flag: name for name, flag in PINS.items()}
+    given = {names[flag]: values[0] for flag, values in flags if flag in names and values}
+    if given.get("model", pins["model"]) != pins["model"]:
+        given.setdefault("variant", "default")  # a variant belongs to its model
+    return {**pins, **given}
+
+
+def login(provider: Json, env: Mapping[str, str]) -> str:
+    """The name of the variable that holds the provider's login, if one does."""
+    if provider.get("source") == "api":  # the key that `opencode auth` has saved
+        return ""
+    names = provider.get("env") or ()
+    return next((name for name in names if env.get(name) and environment.is_secret(name)), "")

@@ -1,0 +1,139 @@
+"""Where an OpenCode session is, and what its database says."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from wakeline.core.errors import UserError
+from wakeline.core.events import Event, Received, TurnStarted
+from wakeline.core.model import Session
+from wakeline.hosts import launches, records
+from wakeline.hosts.opencode import NAME, database, database_file, default_home, holders
+from wakeline.hosts.opencode.turns import Turns
+from wakeline.hosts.protocols import Observation, Presence
+from wakeline.system import files
+from wakeline.system.outbox import Outbox
+
+TAIL = 20  # messages read at first sight
+BATCH = 500  # messages read in one look
+_MAX_DEPTH = 20
+
+
+def find(home: str, prefix: str) -> Iterable[Session]:
+    if not (prefix.startswith("ses_") or "ses_".startswith(prefix)):
+        return []
+    try:
+        return _select(home, "id >= ?1 AND id < ?1 || '~' LIMIT 20", prefix)
+    except database.Unreadable as error:
+        raise UserError("unreadable", f"OpenCode's database {error}.", error.fix) from error
+
+
+def recent(home: str, since: float) -> Iterable[Session]:
+    last = "SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created"
+    return _select(home, f"({last} DESC LIMIT 1) >= ?", since * 1000)
+
+
+def presence(session: Session, closely: bool) -> Presence:
+    path = _file(session)
+    with database.opened(path) as db:
+        query = "SELECT directory, time_archived FROM session WHERE id = ?"
+        row = db.execute(query, (session.id,)).fetchone()
+    if not row:
+        return Presence("gone", detail="the session is not in OpenCode's database: it was deleted")
+    if found := holders.known(session):
+        return found
+    if row[1]:
+        return Presence("gone", detail="the session was archived")
+    return (closely and holders.doubted(session, path, row[0])) or Presence("closed")
+
+
+def observe(session: Session, skip: bool) -> Observation:
+    path, cursor = _file(session), session.cursor or {}
+    # The marks first: a row is then never older than what they say of it.
+    marks = files.read_json(Outbox(NAME, session.home, session.id).path("marks")) or {}
+    turns = Turns(session, marks, time.time())
+    with database.opened(path) as db:
+        if database.has_moved(db, session.id):
+            raise database.not_understood(path, "its messages are in session_message")
+        fields, parent = _settings(db, session, path), _root(db, session.id)
+        since = cursor.get("since") or database.start_of_tail(db, session.id, TAIL if skip else 200)
+        rows = database.messages(db, session.id, since, BATCH)
+        if database.is_newer(db):
+            fields["warning"] = f"{path} is from a newer OpenCode than wakeline was tried with"
+    found = list(turns.read(rows))
+    if turns.damaged:
+        fields["warning"] = f"a damaged message in {path} was skipped"
+    fresh: dict[str, Event] = {}
+    for _, (key, event) in found:
+        fresh.setdefault(key, event)
+    events = [event for key, event in fresh.items() if key not in cursor.get("told", ())]
+    # The last step may still change, so the next look begins with it.
+    steps = [row.created for row in rows if row.data and row.data.get("role") == "assistant"]
+    more = len(rows) == BATCH
+    start = steps[-1] if steps and steps[-1] > since else rows[-1].created if more else since
+    told = sorted({key for row, (key, _) in found if row.created >= start})
+    fields |= {"record": path, "cursor": {"since": start, "told": told}}
+    return Observation(_last_turn(events) if skip and not cursor else events, fields, parent, more)
+
+
+def quota(session: Session, program: Sequence[str]) -> None:
+    """OpenCode keeps no reading of a provider's quota."""
+
+
+def watched(home: str) -> None:
+    """Reopening a session fires a hook."""
+
+
+def opened(home: str) -> set[str]:
+    return set()
+
+
+def _file(session: Session) -> str:
+    if session.record:
+        return session.record
+    is_callers = not session.launch and default_home(os.environ) == session.home
+    known = database_file(launches.of_home(session)["env"])
+    return database_file(os.environ) if is_callers and not os.path.exists(known) else known
+
+
+def _select(home: str, where: str, value: object) -> list[Session]:
+    if not os.path.exists(path := _file(Session(NAME, home, ""))):
+        return []  # OpenCode has never run
+    with database.opened(path) as db:
+        rows = db.execute(f"SELECT id, directory FROM session WHERE {where}", (value,))
+        return [Session(NAME, home, found, cwd=folder, record=path) for found, folder in rows]
+
+
+def _settings(db: sqlite3.Connection, session: Session, path: str) -> dict[str, Any]:
+    query = "SELECT directory, agent, model FROM session WHERE id = ?"
+    if not (row := db.execute(query, (session.id,)).fetchone()):
+        return {}
+    folder, agent, chosen = row
+    if not agent or not chosen:  # before its first prompt
+        return {"cwd": folder}
+    try:
+        model = json.loads(chosen)
+        name = f"{model['providerID']}/{model['id']}"
+        pins = {"agent": agent, "model": name, "variant": model.get("variant") or "default"}
+    except records.MISSHAPEN as error:
+        raise database.not_understood(path, "the session's model") from error
+    return {"cwd": folder, "pins": pins, "provider": model["providerID"], "model": model["id"]}
+
+
+def _root(db: sqlite3.Connection, session_id: str) -> str | None:
+    root = None
+    for _ in range(_MAX_DEPTH):
+        row = db.execute("SELECT parent_id FROM session WHERE id = ?", (session_id,)).fetchone()
+        if not row or not row[0]:
+            break
+        root = session_id = row[0]
+    return root
+
+
+def _last_turn(events: list[Event]) -> list[Event]:
+    """At first sight, earlier turns are over and done with."""
+    last = max((i for i, event in enumerate(events) if isinstance(event, TurnStarted)), default=0)
+    return [event for i, event in enumerate(events) if i >= last or isinstance(event, Received)]
