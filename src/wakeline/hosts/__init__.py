@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-NAMES = ("codex", "claude")
+NAMES = ("codex", "claude", "opencode")
 
 
 def load(host: str, role: str = "") -> Any:

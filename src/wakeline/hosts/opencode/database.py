@@ -13,7 +13,7 @@ from wakeline.core.model import Json
 PATIENCE = 0.5  # seconds for a lock; the daemon's other sessions wait meanwhile
 NEWEST_MIGRATION = "20260622202450_simplify_session_input"
 _COLUMNS = {
-    "session": "id parent_id directory agent model time_updated time_archived",
+    "session": "id parent_id directory agent model time_archived",
     "message": "id session_id time_created time_updated data",
     "part": "id message_id data",
 }
@@ -21,7 +21,8 @@ _COLUMNS = {
 _PARTS = """
     SELECT id, json_extract(data, '$.type'), json_extract(data, '$.text'),
            json_extract(data, '$.time.end'), json_extract(data, '$.tool'),
-           json_extract(data, '$.state.status'), substr(json_extract(data, '$.state.input'), 1, 400),
+           json_extract(data, '$.state.status'),
+           substr(json_extract(data, '$.state.input'), 1, 400),
            substr(json_extract(data, '$.state.error'), 1, 200)
     FROM part WHERE message_id = ? AND json_valid(data) ORDER BY id
 """
