@@ -12,6 +12,7 @@ from wakeline.hosts.opencode import install_checks
 PROGRAM = "opencode"
 TESTED = ("1.19.5", "1.19.5")
 NEEDS_TRUST = False
+HAS_QUOTA = False
 
 SKILL = Path(__file__).with_name("SKILL.md")
 SCREEN = "./wakeline/screen.js"  # not in plugins/, where every file is loaded into the server
