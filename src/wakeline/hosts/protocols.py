@@ -18,7 +18,7 @@ class Presence(NamedTuple):
 class Observation(NamedTuple):
     events: Sequence[Event]
     # Fields of `Session` that the record gives: cursor, record, cwd, pins, provider, account,
-    # model, headless and warning.
+    # model, headless, launch and warning.
     fields: Mapping[str, Any]
     parent: str | None = None  # the id of the session that this subagent works for
     more: bool = False  # the record has not been read to its end yet

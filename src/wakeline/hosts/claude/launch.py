@@ -77,7 +77,7 @@ def of_hook() -> dict[str, Any] | None:
     if not pid.isdigit() or not (process := processes.describe(int(pid))):
         return None
     binary, argv, env, _ = process
-    launch = record(binary, env)
+    launch = record(binary, env) | {"process": [int(pid), processes.birth(int(pid))]}
     for flag, values in launches.options(argv[1:], ARITY):
         if flag and flag not in ARITY:
             launch["unrestorable"] = f"{flag}, a flag that wakeline does not know"

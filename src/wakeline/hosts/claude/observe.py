@@ -38,7 +38,11 @@ def observe(session: Session, skip: bool) -> Observation:
     reader.fields["provider"] = _provider(session)
     if not (path := _transcript(session)):
         return Observation([], reader.fields)
+    process = (session.launch or {}).get("process")
+    ended = process and not processes.is_alive(*process)  # asked before the last rows are read
     seen = records.follow(reader, path, skip)
+    if ended and not seen.more:
+        seen.fields["cursor"]["ended"] = process
     reading = (
         quota(session, ()) if seen.events and seen.fields["provider"] == SUBSCRIPTION else None
     )

@@ -79,9 +79,17 @@ class Transcript(records.Reader):
                 yield events.ToolEnded(at, str(block["tool_use_id"]))
         if _is_prompt(row):
             yield events.TurnStarted(at)
+            if row.get("promptSource") in ("typed", "sdk") and not tokens_in(_text(blocks)):
+                self._doubt_launch()
             yield from (events.Received(at, token) for token in tokens_in(_text(blocks)))
         elif _text(blocks).startswith("[Request interrupted by user"):
             yield events.TurnEnded(at, "interrupted")
+
+    def _doubt_launch(self) -> None:
+        """A prompt after the recorded process has ended came by a launch that fired no hook."""
+        process = (self.session.launch or {}).get("process")
+        if process and self.state.get("ended") == process:
+            self.fields["launch"] = None
 
     def _attachment(self, row: Json, at: float) -> Iterator[Event]:
         if row["attachment"]["type"] == "queued_command":

@@ -34,6 +34,8 @@ def observe(session: Session, skip: bool) -> Observation:
     reader, parent = rollout.Rollout(session), None
     if not session.provider and (head := rollout.read_head(path)):
         parent = rollout.parent_in(head)
+        if isinstance(first := head.get("subagent_history_start_ordinal"), int):
+            reader.state["own_from"] = first
         reader.fields.update(
             provider=str(head.get("model_provider") or "openai"),
             account=str(head.get("creator_account_id") or ""),

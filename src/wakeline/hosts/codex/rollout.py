@@ -60,6 +60,7 @@ def parent_in(head: Json) -> str | None:
 
 class Rollout(records.Reader):
     SEEDS = (
+        (re.compile(rb'"type": ?"(?:thread_settings_applied|turn_context)"'), bool),
         (re.compile(rb'"type": ?"turn_context"'), lambda row: row["type"] == "turn_context"),
         (
             re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"'),
@@ -68,6 +69,8 @@ class Rollout(records.Reader):
     )
 
     def feed(self, row: Json) -> Iterable[Event]:
+        if row.get("ordinal", 0) < self.state.get("own_from", 0):
+            return []  # a subagent's rollout begins with a copy of its parent's
         match row.get("type"):
             case "turn_context":
                 self._context(row["payload"])
@@ -82,7 +85,7 @@ class Rollout(records.Reader):
     def _context(self, context: Json) -> None:
         pins = {name: context[name] for name in _PINS if context.get(name) is not None}
         pins["mode"] = (context.get("collaboration_mode") or {}).get("mode")
-        pins["roots"] = context.get("workspace_roots") or []
+        pins["roots"] = context.get("workspace_roots") or self.current("pins").get("roots", [])
         self.fields.update(pins=pins, cwd=str(context["cwd"]), model=str(context["model"]))
 
     def _event(self, payload: Json, at: float) -> Iterator[Event]:
@@ -126,9 +129,9 @@ class Rollout(records.Reader):
     def _failure(self, error: Json, at: float) -> Failure:
         said = records.failure_from_text(error["message"], at, self.session)
         info = error.get("codex_error_info")
-        code, details = next(iter(info.items())) if isinstance(info, dict) else (info, None)
+        [(code, details)] = info.items() if isinstance(info, dict) else [(info, None)]
         if code == "usage_limit_exceeded":
-            return self._limit(said)
+            return self._limit(said, at)
         if code in _DROPPED:
             status = (details or {}).get("http_status_code") or 500
             if status == 401:
@@ -141,12 +144,12 @@ class Rollout(records.Reader):
         readable = code in (None, "other") and said.kind != "blocked"
         return said if readable else Failure("other", said.message)
 
-    def _limit(self, said: Failure) -> Failure:
+    def _limit(self, said: Failure, at: float) -> Failure:
         limits = self.state.get("limits") or {}
         one_model = _for_one_model(limits) or "usage limit for " in said.message
         said = said._replace(model=self.current("model") if one_model else "")
         resets = [w.resets_at for w in _windows(limits) if w.percent >= 100 and w.resets_at]
-        if resets and max(resets) >= (said.reset_at or 0) - 3600:
+        if resets and (max(resets) > at - 300 or said.reset_at is None):  # else it is stale
             return said._replace(kind="limit", reset_at=max(resets), source=events.EXACT, slack=0)
         spent = str(limits.get("rate_limit_reached_type")).startswith("workspace_")
         if said.reset_at is None and (spent or said.kind == "blocked"):

@@ -1,0 +1,204 @@
+"""What real rollouts and transcripts are read as, whole and damaged."""
+
+import json
+import tracemalloc
+from pathlib import Path
+
+import pytest
+from harness.records import CAPTURES, capture, observe, place
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from wakeline.core import events
+from wakeline.hosts import records
+
+LIMITED = {"codex": "usage-limit", "claude": "five-hour-limit"}
+TOKEN = "wl-0123456789abcdef"
+
+
+def ending(found):
+    return next((e for e in reversed(found) if isinstance(e, events.TurnEnded)), None)
+
+
+def rows_of(host, name):
+    return [json.loads(line) for line in capture(host, name).splitlines()]
+
+
+def dump(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def append(session, content):
+    with open(session.record, "ab") as file:
+        file.write(content)
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "outcome", "kind", "has_reset"),
+    [
+        ("codex", "usage-limit", "failed", "limit", True),
+        ("codex", "usage-limit-weekly", "failed", "limit", True),
+        ("codex", "credits-spent", "failed", "blocked", False),
+        ("codex", "transient-error", "failed", "transient", False),
+        ("codex", "context-error", "failed", "context", False),
+        ("codex", "interrupt", "interrupted", None, False),
+        ("codex", "normal-finish", "ok", None, False),
+        ("claude", "five-hour-limit", "failed", "limit", True),
+        ("claude", "weekly-limit", "failed", "limit", True),
+        ("claude", "out-of-credits", "failed", "blocked", False),
+        ("claude", "billing-block", "failed", "blocked", False),
+        ("claude", "overloaded", "failed", "transient", False),
+        ("claude", "context-error", "failed", "context", False),
+        ("claude", "esc-interrupt", "interrupted", None, False),
+        ("claude", "normal-finish", "ok", None, False),
+    ],
+)
+def test_how_a_turn_ended(host, name, outcome, kind, has_reset):
+    found, session = observe(place(host, capture(host, name)))
+    end = ending(found)
+    assert (end.outcome, end.failure and end.failure.kind) == (outcome, kind)
+    assert bool(end.failure and end.failure.source == events.EXACT) == has_reset
+    assert session.cwd == "/home/user/project" and session.model and not session.warning
+
+
+def test_a_killed_turn_has_no_end():
+    assert ending(observe(place("codex", capture("codex", "killed")))[0]) is None
+
+
+def test_the_latest_full_window_counts_even_when_credits_are_spent():
+    rows = rows_of("codex", "usage-limit")
+    limits = rows[-2]["payload"]["rate_limits"]
+    limits["secondary"]["used_percent"] = 100
+    limits["rate_limit_reached_type"] = "workspace_owner_credits_depleted"
+    rows[-1]["payload"]["error"]["message"] = "Your workspace is out of credits."
+    failure = ending(observe(place("codex", dump(rows)))[0]).failure
+    assert (failure.kind, failure.reset_at) == ("limit", limits["secondary"]["resets_at"])
+
+
+def test_a_time_in_words_is_anchored_to_its_row_and_the_hosts_zone():
+    rows = rows_of("codex", "usage-limit")
+    del rows[-2]
+    session = place("codex", dump(rows))._replace(launch={"env": {"TZ": "America/New_York"}})
+    failure = ending(observe(session)[0]).failure
+    assert (failure.reset_at, failure.slack) == (1798222140, 60)  # 13:09 in New York on that day
+
+
+def test_a_refusal_is_not_retried_whatever_its_words():
+    rows = rows_of("codex", "transient-error")
+    rows[-1]["payload"]["error"]["codex_error_info"] = "cyber_policy"
+    assert ending(observe(place("codex", dump(rows)))[0]).failure.kind == "other"
+
+
+def test_the_hosts_own_countdown_and_esc_on_it_are_seen():
+    found, _ = observe(place("claude", capture("claude", "own-continue")))
+    marks = [(e.armed, e.by_user) for e in found if isinstance(e, events.HostContinues)]
+    assert marks == [(True, False), (False, True)]
+
+
+def test_a_token_is_a_receipt_only_as_input_to_the_model():
+    stamp = {"timestamp": "2027-01-01T00:00:00Z"}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": TOKEN}
+    session = place("claude", capture("claude", "normal-finish"))
+    _, session = observe(session)
+    append(session, dump([
+        {"type": "queue-operation", "content": TOKEN, **stamp},
+        {"type": "user", "message": {"content": [result]}, **stamp},
+    ]))  # fmt: skip
+    found, session = observe(session)
+    assert not any(isinstance(event, events.Received) for event in found)
+    queued = {"type": "queued_command", "prompt": TOKEN}
+    append(session, dump([{"type": "attachment", "attachment": queued, **stamp}]))
+    assert [event.token for event in observe(session)[0]] == [TOKEN]
+
+
+@pytest.mark.parametrize("host", LIMITED)
+def test_damaged_and_unknown_rows_are_skipped_and_damage_is_named(host):
+    first, rest = capture(host, LIMITED[host]).split(b"\n", 1)
+    unknown = b'{"type": "from-the-future", "payload": 7}\n'
+    found, session = observe(place(host, first + b"\n" + unknown + rest + unknown))
+    assert ending(found).failure.kind == "limit" and not session.warning
+    found, session = observe(place(host, first + b'\n\xff\x00{"type"\n[1]\n' + rest))
+    assert ending(found).failure.kind == "limit"
+    assert session.warning == f"a damaged row of {session.record} was skipped"
+
+
+def test_a_half_written_row_is_named_and_read_once_it_is_whole():
+    content = capture("codex", "usage-limit")
+    found, session = observe(place("codex", content[:-40]))
+    assert ending(found) is None and "half written" in session.warning
+    append(session, content[-40:])
+    assert ending(observe(session)[0]).failure.kind == "limit"
+
+
+def test_a_record_that_was_rewritten_repeats_no_event():
+    found, session = observe(place("codex", capture("codex", "normal-finish") * 2))
+    Path(session.record).write_bytes(capture("codex", "normal-finish"))
+    assert observe(session._replace(active_at=found[-1].at))[0] == []
+
+
+@pytest.mark.parametrize("host", LIMITED)
+def test_a_huge_turn_is_read_from_its_end_and_keeps_its_settings(host):
+    lines = capture(host, LIMITED[host]).splitlines(keepends=True)
+    cut = next(
+        i for i, line in enumerate(lines) if b'"function_call"' in line or b'"tool_use"' in line
+    )
+    filler = dump([{"type": "filler", "text": "x" * 4000}]) * 10_000
+    session = place(host, b"".join([*lines[:cut], filler, *lines[cut:]]))
+    del filler
+    tracemalloc.start()
+    found, session = observe(session)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert ending(found).failure.kind == "limit"
+    assert session.pins == observe(place(host, b"".join(lines)))[1].pins
+    assert peak < 4 * 2**20
+
+
+def test_a_receipt_is_found_behind_any_amount_of_output(monkeypatch):
+    monkeypatch.setattr(records, "MAX_ROW", 2**20)
+    _, session = observe(place("claude", capture("claude", "normal-finish")))
+    prompt = {"type": "user", "promptSource": "sdk", "timestamp": "2027-01-01T00:00:00Z"}
+    append(session, dump([{**prompt, "message": {"content": TOKEN}}]))
+    append(session, dump([{"type": "filler", "text": "x" * 3 * 2**20}] * 3))
+    append(session, capture("claude", "normal-finish"))
+    found, _ = observe(session, skip=False)
+    assert [event.token for event in found if isinstance(event, events.Received)] == [TOKEN]
+
+
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
+    ),
+    max_leaves=4,
+)
+
+
+def spots(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from spots(value[key])
+
+
+@settings(
+    max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+@given(st.sampled_from(sorted(CAPTURES.glob("*/*.jsonl"))), st.randoms(use_true_random=False), JUNK)
+def test_no_value_anywhere_in_a_record_breaks_the_reader(path, chance, junk):
+    host = path.parent.name
+    rows = rows_of(host, path.stem)
+    for container, key in chance.sample(list(spots(rows[-6:])), 6) + chance.sample(
+        list(spots(rows)), 6
+    ):
+        container[key] = junk
+    found, session = observe(place(host, dump(rows)))
+    assert all(
+        isinstance(getattr(session, name), str) for name in ("cwd", "model", "provider", "account")
+    )
+    for event in found:
+        assert isinstance(event.at, float)
+        if failure := getattr(event, "failure", None):
+            assert failure.reset_at is None or 0 < failure.reset_at < 1e11
