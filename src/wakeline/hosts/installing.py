@@ -70,6 +70,7 @@ class Install(Protocol):
     PROGRAM: str  # the host's program, looked up on PATH
     TESTED: tuple[str, str]  # the oldest and the newest version that the tests drive
     NEEDS_TRUST: bool  # whether `activate` grants trust, and so is what `trust-hooks` runs
+    HAS_QUOTA: bool  # whether `Observe.quota` can ever give a reading
 
     def pieces(self, target: Target) -> dict[str, Piece]:
         """The files, by the name under which `doctor` reports each. Nothing is written."""

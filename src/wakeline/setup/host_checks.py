@@ -50,7 +50,8 @@ def checks(target: Target, in_use: bool, optional: bool) -> Iterator[Check]:
     yield _server(target)
     if version.status != "fail":
         yield from installer.checks(target)
-        yield _quota(target)
+        if installer.HAS_QUOTA:
+            yield _quota(target)
 
 
 def _version(binary: str, tested: tuple[str, str]) -> Check:

@@ -12,6 +12,7 @@ from wakeline.hosts.installing import DESCRIPTION, Check, Piece, Target
 PROGRAM = "claude"
 TESTED = ("2.1.358", "2.1.358")
 NEEDS_TRUST = False
+HAS_QUOTA = True
 
 SKILL = Path(__file__).with_name("SKILL.md")
 _ALLOW = ("permissions", "allow")

@@ -14,6 +14,7 @@ from wakeline.system import user_files
 PROGRAM = "codex"
 TESTED = ("0.162.1", "0.177.3")
 NEEDS_TRUST = True
+HAS_QUOTA = True
 
 SKILL = Path(__file__).with_name("SKILL.md")
 _SERVER = ("mcp_servers", "wakeline")
