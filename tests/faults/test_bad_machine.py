@@ -136,7 +136,7 @@ def test_a_full_disk_delays_a_wake_and_loses_nothing(small_disk, codex, box):
     run = codex.start("Begin.")
     assert run.wait() == 0 and "Unharmed." in run.output()
     session = codex.run("Go on.")
-    assert "room" in doctor(box)
+    assert "Free some space" in doctor(box)
 
     (box.state / "ballast").unlink()
     box.wakeline("enable")

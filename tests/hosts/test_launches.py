@@ -39,7 +39,7 @@ def resume(host, launch, box, **pins):
 
 def test_restrictions_are_carried_and_the_prompt_is_not(started, box):
     launch = started(
-        "claude", "a private prompt", "-cp", "--tools", "", "--disallowedTools", "Bash(rm *)", "Edit",
+        "claude", "private", "-cp", "--tools", "", "--disallowedTools", "Bash(rm *)", "Edit",
         "--settings=deny.json", "--dangerously-skip-permissions", "--session-id", "x",
     )  # fmt: skip
     assert "private" not in json.dumps(launch)

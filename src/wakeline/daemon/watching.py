@@ -19,7 +19,7 @@ def take_in(context: Context, session: Session, seen: Observation) -> Session:
     if seen.parent:
         parent = Session(session.host, session.home, seen.parent)
         fields["parent"] = sessions.ensure(context.db, parent).key
-    if seen.events:
+    if not all(isinstance(event, events.Quota) for event in seen.events):
         fields["stirred_at"] = context.now
     if any(isinstance(event, events.TurnStarted) for event in seen.events):
         fields.setdefault("warning", "")
@@ -54,7 +54,9 @@ def place(context: Context, session: Session, presence: Presence) -> Session:
 def apply(context: Context, session: Session, event: Event) -> Session:
     if event.at > context.now:  # written before the clock was set back
         event = event._replace(at=context.now)
-    if run := wakes.running(context.db, session.key):
+    # A reading is the account's, and no sign of this session's life.
+    run = None if isinstance(event, events.Quota) else wakes.running(context.db, session.key)
+    if run:
         if isinstance(event, TurnEnded) and event.outcome == "interrupted":
             # Nobody can press Esc in a headless run, but hosts write a signal down as one.
             event = event._replace(outcome="stopped" if run.stopped_for else "died")

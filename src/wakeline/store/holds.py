@@ -44,7 +44,8 @@ def save_quota(db: Database, account: Account, quota: Quota) -> None:
     before = weekly(db, account)
     db.execute(
         "INSERT INTO quota VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (host, home, provider, account)"
-        " DO UPDATE SET at = excluded.at, windows = excluded.windows WHERE excluded.at >= at",
+        " DO UPDATE SET at = excluded.at, windows = excluded.windows"
+        " WHERE excluded.at > at OR (excluded.at = at AND excluded.windows != windows)",
         (*account, quota.at, json.dumps(quota.windows)),
     )
     after = weekly(db, account)

@@ -43,9 +43,8 @@ def observe(session: Session, skip: bool) -> Observation:
     seen = records.follow(reader, path, skip)
     if ended and not seen.more:
         seen.fields["cursor"]["ended"] = process
-    reading = (
-        quota(session, ()) if seen.events and seen.fields["provider"] == SUBSCRIPTION else None
-    )
+    # At every look: the mod may write it after the reply's last row, or for another session.
+    reading = quota(session, ()) if seen.fields["provider"] == SUBSCRIPTION else None
     return seen._replace(events=[reading, *seen.events]) if reading else seen
 
 

@@ -67,6 +67,7 @@ def quota(session: Session, program: Sequence[str]) -> Quota | None:
     try:
         with rpc.private(command, environment_of(session, known)) as server:
             reply = server.call("account/rateLimits/read")
+            provider = _metered_provider(server, session.provider)
     except rpc.RpcError:
         return None  # an API key has no windows
     limits = reply["rateLimits"]
@@ -78,7 +79,7 @@ def quota(session: Session, program: Sequence[str]) -> Quota | None:
     allowed = reply.get("ordinaryUsageAllowed")
     if allowed is None and windows:
         allowed = not limits.get("rateLimitReachedType") and all(w.percent < 100 for w in windows)
-    return Quota(asked_at, "openai", reply.get("accountId") or "", windows, allowed)
+    return Quota(asked_at, provider, reply.get("accountId") or "", windows, allowed)
 
 
 def watched(home: str) -> str:
@@ -88,6 +89,17 @@ def watched(home: str) -> str:
 def opened(home: str) -> set[str]:
     held = filter(_is_held, glob.glob(os.path.join(glob.escape(watched(home)), "*.lock")))
     return {os.path.basename(lock).removesuffix(".lock") for lock in held}
+
+
+def _metered_provider(server: rpc.Server, used: str) -> str:
+    """A provider of the user's own, such as a proxy, may spend the same login's quota."""
+    try:
+        config = server.call("config/read", {})["config"]
+    except rpc.RpcError:
+        return "openai"
+    name = used or config.get("model_provider") or "openai"
+    own = (config.get("model_providers") or {}).get(name) or {}
+    return name if own.get("requires_openai_auth") else "openai"
 
 
 def _rollout(session: Session) -> str | None:
