@@ -61,6 +61,7 @@ class Server:
 
     def __init__(self, host: str | None, session: str | None) -> None:
         self._host, self._session = host, session
+        self._named: dict[str, tools.Tool] = {}
         self._hook: HookTool | None = None
         try:
             self._hook = HookTool(host) if host else None
@@ -95,8 +96,10 @@ class Server:
         }
 
     def _tools(self) -> dict[str, tools.Tool]:
-        names = hosts.load(self._host, "calls").TOOL_NAMES if self._host else {}
-        return {names.get(tool.name, tool.name): tool for tool in tools.every()}
+        if not self._named:  # once: the folder may be gone, or half new, in an upgrade
+            names = hosts.load(self._host, "calls").TOOL_NAMES if self._host else {}
+            self._named = {names.get(tool.name, tool.name): tool for tool in tools.every()}
+        return self._named
 
     def _call(self, params: dict[str, Any]) -> dict[str, Any]:
         name, arguments, meta = params.get("name"), params.get("arguments"), params.get("_meta")

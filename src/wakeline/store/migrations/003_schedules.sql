@@ -19,7 +19,7 @@ CREATE TABLE schedule (
     failures INTEGER NOT NULL,
     retry_at REAL
 );
-CREATE INDEX schedule_session ON schedule (session, next_at);
+CREATE INDEX schedule_session ON schedule (session, expires_at);
 CREATE INDEX schedule_retry ON schedule (retry_at) WHERE retry_at IS NOT NULL;
 
 CREATE UNIQUE INDEX one_wake_for_a_schedule ON wake (source)
