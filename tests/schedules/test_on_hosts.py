@@ -4,6 +4,7 @@ import re
 import threading
 
 from wakeline import hosts
+from wakeline.hosts.codex import rpc
 from wakeline.hosts.fakes import Hang, Limit, Mcp, Say, Shell
 
 
@@ -16,6 +17,10 @@ def add(box, session, *options):
     return box.json("schedule", "add", "--session", session, *options, "Look at the build.")
 
 
+def is_run(request):
+    return "[wakeline] Schedule" in request.text
+
+
 def jobs(box):
     return box.json("schedule", "list")["jobs"]
 
@@ -24,7 +29,7 @@ def test_a_model_creates_lists_receives_and_deletes_a_schedule(host, box):
     prompt, named = "/compact $(touch oops) `id` naïve ✓", threading.Event()
     host.model.push(tool(host, "Create", prompt=prompt, name="the loop", every_seconds=3))
     host.model.push(tool(host, "List"), Say("Scheduled."))
-    host.model.push(Shell("true", gate=named, when=lambda request: prompt in request.text))
+    host.model.push(Shell("true", gate=named, when=is_run))
     tui = host.open(*host.unrestricted())
     session = tui.ask("Keep an eye on it.").session
     listed = host.model.wait_for(lambda request: re.search(r'jobs\\*"', request.text))
@@ -33,7 +38,7 @@ def test_a_model_creates_lists_receives_and_deletes_a_schedule(host, box):
     assert job["id"] in listed.text
 
     assert prompt in host.wait_woken(session).text
-    host.model.wait_for(lambda request: request.time > listed.time and prompt in request.text)
+    host.model.wait_for(lambda request: is_run(request) and request.time >= listed.time)
     host.model.push(tool(host, "Delete", id=job["id"]), Say("Deleted it."))
     named.set()
     deleted = host.model.wait_for(lambda request: re.search(r'deleted\\*": ?true', request.text))
@@ -73,13 +78,14 @@ def test_a_reopened_session_gets_one_catch_up_untyped_and_a_deleted_one_stops(ho
 
 def test_a_schedule_outlives_a_limit_a_dead_daemon_and_its_closed_session(host, box):
     session = host.run("Begin.")
-    host.model.push(Limit(6))
+    killed = threading.Event()
+    host.model.push(Limit(5), Say(gate=killed))
     add(box, session, "--every", "1s", "--max-runs", "2", "--if-closed", "resume")
-    box.wait_wake(kind="schedule", rule="limited")
+    box.wait_wake(kind="limit")
     box.kill_daemon()
-    box.wakes()  # `status` starts a new one, as a service would
+    killed.set()
 
-    box.wait(lambda: not box.wakes())
+    box.wait(lambda: not box.wakes())  # `status` starts a new daemon, as a service would
     box.wait_quiet()
     refused, after = host.woken()
     assert (refused.refused, after.refused) == (True, False)
@@ -94,14 +100,31 @@ def test_it_goes_on_after_esc_and_then_keeps_the_session_alive(host, box):
     session = tui.ask("Begin.").session
     tui.wait_for("Idle now.")
     add(box, session, "--every", "1d")
-    add(box, session, "--every", "8s", "--max-runs", "2")
+    loop = add(box, session, "--every", "6s")
     host.wait_woken(session)
     tui.esc()
     assert "Look at the build." in host.wait_woken(session, count=2).text
 
     box.settings('keep_alive = "1s"')
-    box.wakeline("enable")
-    assert "Keepalive" in host.wait_woken(session, count=3).text
+    box.wakeline("schedule", "remove", loop["id"])
+    host.model.wait_for(lambda request: "[wakeline] Keepalive" in request.text)
+
+
+def test_a_run_removed_from_the_queue_does_not_mute_its_schedule(codex, box):
+    codex.model.push(Hang())
+    tui = codex.open("--no-daemon")
+    session = tui.ask("Begin.").session
+    tui.esc()  # which pauses the queue, so that the run stays in it
+    tui.wait_for("interrupted")
+    add(box, session, "--every", "1s")
+    with rpc.private([str(codex.binary)], box.env) as server:
+        thread = {"threadId": session}
+        [entry] = box.wait(lambda: server.call("thread/queue/list", thread)["data"])
+        server.call("thread/queue/delete", {**thread, "queuedSubmissionId": entry["id"]})
+
+    assert "you removed it" in box.wait_wake(state="cancelled")["reason"]
+    tui.ask("Go on.")
+    assert "Look at the build." in codex.wait_woken(session).text
 
 
 def test_a_run_goes_into_a_busy_headless_turn(codex, box):

@@ -85,7 +85,7 @@ def test_ticks_and_a_result_during_a_limit_go_once_after_it(sim):
     sim.advance(521)
     assert runs(sim) == [(505, 49), (510, 0), (520, 0)]
     assert ["The build passed." in given.text for given in sim.inputs()] == [True, False, False]
-    assert sim.host.refusals == [START]
+    assert list(sim.host.refusals) == [START]
 
 
 def test_a_closed_session_gets_one_catch_up_when_it_is_reopened(sim):
