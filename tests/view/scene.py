@@ -48,7 +48,7 @@ class Webhook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.posts, self.answering = [], threading.Event()
         self.answering.set()
-        self.url = f"json://127.0.0.1:{self.server_address[1]}/made-up-secret"
+        self.url = f"json://127.0.0.1:{self.server_address[1]}/made-up-secret?rto=60"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):

@@ -144,16 +144,22 @@ def test_a_webhook_hears_of_a_real_night_once_and_delays_nothing(codex, box, web
     webhook.answering.set()
     box.wait_quiet()
 
+    codex.model.push(Limit(7200))
+    box.wakeline("supervise", "--host", "codex", "--once", "A private task.")
+    box.wait(lambda: len(webhook.posts) == 3)
+    codex.model.lift()
+    box.wakeline("usage")
+    box.wait_quiet()
+
     codex.model.push(Credits())
     codex.run("Another private prompt.")
-    box.wait_wake(state="blocked")
-    box.wait(lambda: len(webhook.posts) == 3)
+    box.wait(lambda: "blocked" in webhook.lines()[-1])
     box.wakeline("enable")
     box.wait_quiet()
-    limited, *rest = webhook.lines()
-    assert re.fullmatch(r"Limited until .*\d\d:\d\d: project", limited)
-    assert rest == ["Resumed: project", "Needs you (blocked): project"]
-    assert [post["type"] for post in webhook.posts] == ["info", "info", "warning"]
+    told = [re.sub(r"until .*\d\d:\d\d", "until then", line) for line in webhook.lines()]
+    events = ["Limited until then", "Resumed"] * 2 + ["Task done", "Needs you (blocked)"]
+    assert sorted(told) == sorted(f"{event}: project" for event in events)
+    assert webhook.posts[-1]["type"] == "warning"
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])

@@ -86,7 +86,7 @@ class Frame:
 
     def _wake(self, row: Row, now: float) -> Iterator[Text]:
         stuck = row["state"] in NEEDS_PERSON
-        what = f"{row['kind']} {row['label']}"
+        what = f"{row['kind']}: {row['label']}" if row["label"] else row["kind"]
         name, due = self._short[row["session_id"]] or "new", _countdown(row, now)
         line = Text(self._columns(name, row["host"], project(row["cwd"]), what, due))
         line.stylize("cyan", 0, self._id_width)
@@ -149,7 +149,7 @@ def _countdown(row: Row, now: float) -> str:
     if row["state"] == "sending":
         return "sending"
     if not row["due_at"]:
-        return "-"
+        return "running" if row.get("running") else "-"
     if (left := round(parse_rfc3339(row["due_at"]) - now)) > 0:
         return format_duration(left)
     return "now" if row["rule"] in ("due", "not_due", "limited") else "held"
