@@ -138,8 +138,10 @@ def test_a_purge_spares_what_else_the_state_folder_holds(box, claude_home, tree)
     box.wakeline(*SETUP)
     box.wait_quiet()
     (box.state / "thesis.txt").write_text("mine")
+    (box.state / "tasks").mkdir()
+    (box.state / "tasks").chmod(0o755)
     assert "thesis.txt" in box.wakeline("uninstall", "--yes", "--purge").stdout
-    assert list(tree(box.state)) == ["thesis.txt"]
+    assert sorted(tree(box.state)) == ["tasks", "thesis.txt"]
 
 
 def test_a_purge_knows_everything_that_goes_into_the_state_folder():

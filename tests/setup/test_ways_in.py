@@ -92,6 +92,14 @@ def test_an_uninstall_names_what_is_pending_and_holds_it_until_the_next_setup(ho
     assert box.json("status")["enabled"] and box.wakes(id=wake["id"], state="waiting")
 
 
+def test_a_purge_ends_a_running_job_and_leaves_no_state(claude, box):
+    session = claude.run("Do the work.")
+    box.wakeline("run", "--session", session, "--", "sleep", "600")
+    assert "running (1) are ended" in box.wakeline("uninstall", "--yes", "--purge").stderr
+    box.wait_quiet()
+    assert not box.state.exists()
+
+
 @pytest.mark.no_setup
 @with_plugins
 @pytest.mark.parametrize("scope", ["user", "project"])
@@ -99,4 +107,6 @@ def test_the_model_is_offered_the_skill(host, box, scope):
     box.wakeline("setup", "--yes", "--no-service", "--scope", scope)
     host.run("Do the work.")
     skill = (ROOT / "src/wakeline/hosts" / host.name / "SKILL.md").read_text("utf-8")
-    assert host.model.requests()[0].mentions(skill.partition("description:")[2].strip(' "')[:40])
+    description = skill.partition("description:")[2].strip(' "')[:40]
+    listed_as = "wakeline/SKILL.md" if host.name == "codex" else description
+    assert host.model.requests()[0].mentions(listed_as)

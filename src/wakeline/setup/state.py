@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.setup import changes
@@ -15,6 +16,7 @@ _HELD = "held_by_uninstall"
 OURS = (
     *("wakeline.db*", "daemon.*", "doorbell", "config.toml", "config.last-good.toml"),
     *("homes.json", "lingering", "task.xml", "keepers", "inbox", "outbox"),
+    *("ended", "logs", "requests", "tasks", *hosts.NAMES),
 )
 
 
@@ -55,18 +57,21 @@ def _set_held(held: bool) -> None:
         pass  # a store that cannot be used sends nothing either
 
 
-def purge() -> list[str]:
-    """End the keepers and delete the state. Returns the names of what was not wakeline's."""
+def end_keepers() -> None:
     for name in running_keepers():
         keepers.stop(name)
         if lock := locks.acquire(keepers.path(name, "lock"), 10):  # it writes a result first
             os.close(lock)
+
+
+def purge() -> list[str]:
+    """Delete the state. Returns the names of what was not wakeline's."""
     folder = Path(paths.state_dir())
     patterns = OURS if os.environ.get(paths.STATE_VARIABLE) else ("*",)
     for path in [path for pattern in patterns for path in folder.glob(pattern)]:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
+        if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)
+        elif os.name == "nt" or not path.stat().st_mode & 0o077:  # as wakeline makes its own
+            shutil.rmtree(path)
     changes.remove_if_empty([folder])
     return sorted(path.name for path in folder.glob("*"))

@@ -48,6 +48,8 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
                 homes.forget(home.host, home.path)
     if last:
         state.hold()
+        if purge:
+            state.end_keepers()  # first, since a keeper's last act is to start a daemon
         service.stop_daemon()
         notes += _last_words(purge)
     first = "Uninstalled. Restart the sessions that are open." if shown else "Nothing was set up."
