@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
-from wakeline.actions import _lookup
+from wakeline.actions import _lookup, tasks
 from wakeline.core.errors import UserError
 from wakeline.store import database, sessions
 from wakeline.store.database import Database
@@ -21,19 +21,29 @@ class Log(NamedTuple):
 
 
 def find(given: str | None, session: str | None) -> Log:
-    """The log that `given` names, else the latest of the session, else the latest of all."""
+    """The log that `given` names, else the session's latest, else this folder's task's or any."""
     with database.opened(read_only=True) as db:
-        if job := _job(db, given, session):
-            return Log(job.log, lambda: keepers.phase(job.id) in ("starting", "running"))
-    what = f"No job or task has an id that starts {given!r}." if given else "No job has a log."
-    raise UserError("no_log", what, "See: wakeline status --all")
+        owner = None
+        if given is None and (session is not None or _lookup.caller()):
+            owner = _lookup.session(db, session)
+        name = owner.id if owner else given
+        job = _latest(db, owner.key) if owner else _named(db, given) if given else None
+        if not job and (path := tasks.log_path(db, name)):
+            return Log(path, lambda: _task_runs(name))
+        if name is None:
+            job = JOBS.first(db, "1 ORDER BY started_at DESC")
+    if not job:
+        what = f"No job or task has an id that starts {given!r}." if given else "No job has a log."
+        raise UserError("no_log", what, "See: wakeline status --all")
+    return Log(job.log, lambda: keepers.phase(job.id) in ("starting", "running"))
 
 
-def _job(db: Database, given: str | None, session: str | None) -> Job | None:
-    if given is None and session is None and not _lookup.caller():
-        return JOBS.first(db, "1 ORDER BY started_at DESC")
-    if given is None:
-        return _latest(db, _lookup.session(db, session).key)
+def _task_runs(name: str | None) -> bool:
+    with database.opened(read_only=True) as db:
+        return tasks.is_running(db, name)
+
+
+def _named(db: Database, given: str) -> Job | None:
     starts = "substr(id, 1, length(?1)) = ?1"
     found = JOBS.select(db, f"{starts} OR id IN (SELECT source FROM wake WHERE {starts})", given)
     found = found or [j for s in sessions.starting_with(db, given) if (j := _latest(db, s.key))]
@@ -43,6 +53,7 @@ def _job(db: Database, given: str | None, session: str | None) -> Job | None:
 
 
 def _latest(db: Database, session: int) -> Job | None:
+    """Its latest job, or if it has none, its latest condition."""
     return JOBS.first(db, "session = ? ORDER BY kind = 'job' DESC, started_at DESC", session)
 
 

@@ -26,6 +26,9 @@ class Log:
         except OSError:
             pass  # the disk is full; the job goes on, and the wake still has the tail
 
+    def close(self) -> None:
+        self._file.close()
+
     def tail(self) -> str:
         return self._tail.decode(errors="replace")
 

@@ -52,6 +52,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         result = _from_shell(name, spec["key"], recorder)
     else:
         result = _work.do(spec["work"], recorder, lambda pid: keepers.note_child(name, pid))
+    log.close()
     return {"output": log.tail(), **result}
 
 
