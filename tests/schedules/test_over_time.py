@@ -246,6 +246,14 @@ def test_a_pause_skips_ticks_keeps_the_phase_and_outlasts_pruning(sim):
     assert runs(sim, schedule) == [(100 * DAY + 600, 0)]
 
 
+def test_resuming_is_refused_when_no_tick_is_left(sim):
+    schedule = add(sim, sim.agent(), every=600, expires_at=START + 1000)
+    change(sim, changes.pause, schedule)
+    sim.advance(700)
+    with pytest.raises(UserError, match="expires before its next tick"):
+        change(sim, changes.resume, schedule)
+
+
 def test_now_adds_a_run_and_cancel_ends_the_schedule(sim):
     add(sim, sim.agent(), every=600)
     sim.advance(100)

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from wakeline.mcp import rpc
 from wakeline.system import installation, processes
 
 TYPE_CHECKING = False
@@ -32,7 +33,10 @@ class Renewal:
             select.select([0], [], [])
             if installation.changed() and installation.present() and self._new_one_works():
                 self._before()
-                os.execv(self._command[0], self._command)
+                try:
+                    os.execv(self._command[0], self._command)
+                except OSError as error:  # the old code is better than no server
+                    rpc.complain(error)
 
     def _new_one_works(self) -> bool:
         """An upgrade may be half done, and there is no way back from exec."""

@@ -37,6 +37,9 @@ def resume(context: Context, schedule: Schedule) -> float:
     """Have a paused or stopped schedule go on. Returns the time of its next run."""
     schedule = SCHEDULES.update(context.db, schedule, paused=False)
     tick = resumes_at(schedule, context.now)
+    if schedule.expires_at is not None and tick >= schedule.expires_at:
+        message = f"Schedule {schedule.id} expires before its next tick."
+        raise UserError("expired", message, "Remove it, and add a new one.")
     if not (owed := wakes.open_from(context.db, schedule.id)):
         ticks.arm(context, schedule, tick)
     for wake in owed:
