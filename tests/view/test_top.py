@@ -85,6 +85,10 @@ def test_it_follows_a_real_session_from_its_limit_to_its_wake(host, box):
     story = box.wakeline("history", "--since", "12h").stdout
     assert re.search(rf"(?s){session}\n.*stopped: .*limited: until.*woken.*turn finished", story)
     assert "Do the work" not in story
+
+    job = r"printf 'first\n\033[2J[b]last\n'; sleep 600"
+    box.wakeline("run", "--session", session, "--label", "[i]tests", "--", "sh", "-c", job)
+    tui.wait_for(re.compile(r"(?s)job: \[i\]tests +running.*  > \[b\]last"))
     tui.keys("C-c")
     box.wait(lambda: not tui.is_running())
     assert "Traceback" not in tui.screen()
