@@ -3,6 +3,7 @@
 import collections
 import math
 import sys
+from unittest import mock
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -11,11 +12,16 @@ from sim.host import HANG
 from sim.simulation import DAY, HOUR, MINUTE, Simulation
 from wakeline.core.events import Failure
 from wakeline.core.model import CONTINUES, NEEDS_PERSON
+from wakeline.core.schedule import Schedule
 from wakeline.core.wording import tokens_in
+from wakeline.store.jobs import JOBS, Job
 from wakeline.store.wakes import DELIVERIES, WAKES
+from wakeline.system import keepers
+from wakeline.triggers.schedule import changes
 
 AGENT = st.integers(0, 2)
 PAUSE = st.sampled_from([0, 0, 1, 3, 40])
+TICK = 40
 NOTICED = 2  # seconds in which a refusal must have reached the daemon
 
 
@@ -28,6 +34,15 @@ class Histories(RuleBasedStateMachine):
         self.resent = collections.Counter()  # by the user, when wakeline was unsure
         self.lifted_at = -math.inf
         self.disabled_at = None
+        self.results = {}  # a job's id -> what its keeper has written, once it has ended
+        self.schedules = {}  # a schedule's mark -> it
+        self.keepers = mock.patch.multiple(
+            keepers,
+            phase=lambda name: "ended" if self.results[name] else "running",
+            result=lambda name: dict(self.results[name]),
+            take_announced=lambda: [],
+        )
+        self.keepers.start()
         self.checked = 0  # hand-overs so far
 
     def mark(self):
@@ -51,6 +66,35 @@ class Histories(RuleBasedStateMachine):
         agent, mark = self.agents[who], self.mark()
         self.marks[mark] = self.sim.send(agent, mark, delay, if_closed=closed).id, agent.id
         self.go(pause)
+
+    @rule(who=AGENT)
+    def start_a_job(self, who):
+        sim, agent, mark = self.sim, self.agents[who], self.mark()
+        with sim.command() as context:
+            key, name = sim.session(agent).key, context.new_id()
+            JOBS.insert(
+                sim.db, Job(name, key, "job", "build", ["make"], "/", "", sim.now, math.inf)
+            )
+            context.owe(key, "job", None, id=name, source=name)
+        self.marks[mark], self.results[name] = (name, agent.id), None
+        self.go(0)
+
+    @rule(pause=PAUSE)
+    def end_the_jobs(self, pause):
+        for mark, (name, _) in self.marks.items():
+            if name in self.results and not self.results[name]:
+                self.results[name] = {"exit_code": 0, "output": mark, "ended_at": self.sim.now}
+        self.go(pause)
+
+    @rule(who=AGENT, closed=st.sampled_from(["hold", "resume"]))
+    def schedule(self, who, closed):
+        sim, mark = self.sim, f"<tick{len(self.schedules)}>"
+        planned = Schedule(
+            "", 0, mark, sim.now, sim.now + TICK, every=TICK, max_runs=3, if_closed=closed
+        )
+        with sim.command() as context:
+            self.schedules[mark] = changes.add(context, planned, sim.session(self.agents[who]))
+        self.go(0)
 
     @rule(who=AGENT, seconds=st.sampled_from([20, 10 * MINUTE, 2 * HOUR]), pause=PAUSE)
     def meet_a_limit(self, who, seconds, pause):
@@ -159,13 +203,29 @@ class Histories(RuleBasedStateMachine):
             if state == "cancelled" and not self.resent[wake_id]:
                 assert not got, "sent after a cancel"
             assert got or state != "delivered", "delivered with no receipt"
+        for mark, schedule in self.schedules.items():
+            runs = [given for given in inputs if mark in given.text]
+            owed = self.sim.wakes(source=schedule.id)
+            assert sum(wake.ended_at is None for wake in owed) <= 1, "a schedule's wakes pile up"
+            assert all(given.text.count(mark) == 1 for given in runs), (
+                "missed ticks were not merged"
+            )
+            resent = sum(self.resent[wake.id] for wake in owed)
+            assert len(runs) <= schedule.max_runs + resent, "a tick ran twice"
         for delivery in DELIVERIES.select(self.sim.db, "state = 'received'"):
             assert delivery.token in tokens, "a receipt that no record shows"
 
     def teardown(self):
         """Once every obstacle is gone, nothing is left waiting and no process stays."""
-        if sys.exception() or not hasattr(self, "sim"):
-            return
+        if hasattr(self, "sim"):
+            try:
+                if not sys.exception():
+                    self.drain()
+            finally:
+                self.keepers.stop()
+                self.sim.db.close()
+
+    def drain(self):
         sim = self.sim
         self.disabled_at = sim.crash_in = None
         sim.switch(True)
@@ -174,8 +234,8 @@ class Histories(RuleBasedStateMachine):
             agent.dialog, agent.deaf, agent.script = False, False, []
             sim.host.escape(agent)
             sim.host.reopen(agent)
+        self.end_the_jobs(0)
         self.go(max(sim.host.limited_until - sim.now, 0) + 3 * HOUR)
         self.each_wake_reaches_its_own_session_once_at_most()
         assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
         assert not sim.running, "the daemon stays with nothing to do"
-        sim.db.close()

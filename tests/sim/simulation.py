@@ -82,7 +82,11 @@ class Simulation:
         self.db.execute("PRAGMA foreign_keys = ON")
         self.host = ScriptedHost(lambda: self.now, self._hook)
         self.context = Context(
-            self.db, lambda: self.now, Settings(**settings), triggers.every(), random.Random(1)
+            self.db,
+            lambda: self.now,
+            Settings(**settings),
+            [type(trigger)() for trigger in triggers.every()],
+            random.Random(1),
         )
         self.passes = 0
         self.crash_in = None  # how many crash points the daemon still gets past

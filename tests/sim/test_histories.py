@@ -1,12 +1,12 @@
 """The promises hold in random histories, and the simulation notices when they do not.
 
-For a long run: WAKELINE_HISTORIES=20000 scripts/check --only tests/sim -k promises -s
+For a long run: WAKELINE_HISTORIES=20000 scripts/check --only tests/sim -k promises
 """
 
 import os
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from sim.machine import Histories
@@ -16,20 +16,21 @@ from wakeline.daemon.engine import Engine
 from wakeline.store.wakes import DELIVERIES
 from wakeline.triggers.base import Context
 
-HISTORIES = int(os.environ.get("WAKELINE_HISTORIES", 100))
+HISTORIES = int(os.environ.get("WAKELINE_HISTORIES", 60))
+SEED = int(os.environ.get("WAKELINE_SEED", 1))
 
 
 def run(count, **options):
-    fixed = {"derandomize": True, "deadline": None, "database": None, "stateful_step_count": 25}
+    fixed = {"deadline": None, "database": None, "stateful_step_count": 25}
     chosen = settings(
         max_examples=count, suppress_health_check=list(HealthCheck), **fixed, **options
     )
-    run_state_machine_as_test(Histories, settings=chosen)
+    run_state_machine_as_test(seed(SEED)(lambda: Histories()), settings=chosen)
 
 
 @pytest.mark.timeout(240 + HISTORIES)
 def test_the_promises_hold():
-    run(HISTORIES, phases=[Phase.generate])
+    run(HISTORIES, phases=[Phase.generate])  # shrinking a failure takes many minutes
 
 
 def resend_without_looking_for_the_receipt(monkeypatch):

@@ -1,0 +1,1 @@
+"""The benchmark behind scripts/bench. Each section is a module with `measure(rounds)`."""
