@@ -141,6 +141,7 @@ def wake_idle_then_busy(host, box, tui, args):
     assert 'Job "busy": succeeded' in host.wait_woken(session, count=2).text
     box.wait_wake(label="busy", state="delivered")
     assert len(host.woken()) == 2
+    assert not host.woken()[-1].mentions("it has only PATH")
 
 
 def test_a_job_wakes_an_open_session(host, box):
@@ -209,7 +210,7 @@ def test_a_subagents_job_wakes_its_root_session(codex, box):
     done = threading.Event()
     codex.model.push(
         codex.subagent("Build it."),
-        Shell("wakeline run --label sub -- sh -c 'echo $HOME'", when=lambda r: r.subagent),
+        Shell("KEPT=1 wakeline run --label sub -- printenv KEPT", when=lambda r: r.subagent),
         Say(gate=done, when=lambda r: not r.subagent),
     )
     run = codex.start("Begin.", "-s", "workspace-write")

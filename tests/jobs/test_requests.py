@@ -66,6 +66,17 @@ def test_a_request_is_carried_out_once_and_only_after_its_own_call(desk, box):
     assert not (box.project / "here").exists()
 
 
+@pytest.mark.posix
+def test_a_server_that_starts_after_the_request_gets_it_from_another(desk, box):
+    own = Thread(desk, desk.session, listening=False)
+    others = [Thread(desk, OTHER) for _ in range(3)]
+    asked = own.shell("run", "--json", "--", *SHOW_ENV, HIDDEN="kept")
+    box.wait(lambda: all(other.tool._held for other in others))
+    own.tool = HookTool("codex")
+    own.after(asked.stderr)
+    assert "None kept" in desk.text(json.loads(asked.stdout))
+
+
 def test_with_no_private_channel_only_two_variables_travel(desk, box):
     own, other = Thread(desk, desk.session, False), Thread(desk, OTHER, False)
     asked = own.shell("run", "--json", "--", *SHOW_ENV, HIDDEN="secret", VIRTUAL_ENV="venv")

@@ -26,9 +26,6 @@ class Shell(Protocol):
     def address(self, env: Mapping[str, str]) -> str:
         """The name by which the right server knows this shell's requests."""
 
-    def serves(self, address: str, meta: Json) -> bool:
-        """In a server: whether they may be its own. `meta` is its last hook call's, if any."""
-
     def owner(self, address: str, digest: str, call: Json) -> Session | None:
         """The session that made the request, by the host's word alone. `call` is the hook's."""
 
@@ -54,6 +51,9 @@ class Attached(Shell, Protocol):
 
     NOTE: str  # what that means for the agent
     NETWORK_NOTE: str
+
+    def serves(self, address: str) -> bool:
+        """In a server: whether requests with that address may be its own."""
 
     def witness(self, digest: str) -> AbstractContextManager[object]:
         """While this is open, `owner` can see that the request comes from this shell."""

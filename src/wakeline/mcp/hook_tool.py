@@ -24,8 +24,8 @@ _MISSING = "wakeline: request {} did not arrive, so nothing was done. Run the co
 class HookTool:
     def __init__(self, host: str) -> None:
         self._host, self._hook = host, hosts.load(host, "hook")
-        self._meta: Json = {}
         self._held: dict[tuple[str, str], bytes] = {}  # arrived, and not yet vouched for
+        self._awaited: list[tuple[str, str]] = []  # those of the hook call under way
         self._listener: requests.Listener | None = None
         try:
             self._shell = hosts.load(host, "shell")
@@ -36,7 +36,6 @@ class HookTool:
             self._listen()
 
     def answer(self, arguments: Json, meta: Json) -> str:
-        self._meta = meta
         confirms = self._shell and not self._shell.ATTACHED
         vouched = self._shell.vouched(arguments, meta) if confirms else []
         text = self._confirm(vouched, {"arguments": arguments, "meta": meta}) if vouched else ""
@@ -53,27 +52,34 @@ class HookTool:
 
         self._arrival = threading.Condition()
         try:
-            self._listener = requests.Listener(
-                self._host, lambda address: self._shell.serves(address, self._meta), self._take
-            )
+            self._listener = requests.Listener(self._host, self._take)
         except OSError:
             pass  # its shell finds nobody listening, and says so or falls back
 
     def _take(self, address: str, digest: str, body: bytes) -> None:
         if self._shell.ATTACHED:
-            if requests.settle(address, digest):
+            if body and self._shell.serves(address) and requests.settle(address, digest):
                 self._carry_out([(address, digest, body.decode())], {})
-            return
+        elif body:
+            self._hold(address, digest, body)
+        elif self._listener and (held := self._held.get((address, digest))):
+            self._listener.pass_on(address, digest, held)
+
+    def _hold(self, address: str, digest: str, body: bytes) -> None:
+        """Other sessions' requests too: a server may start only after its shell's first call."""
         with self._arrival:
             held = self._held
-            while len(held) >= _MAX_HELD or sum(map(len, held.values())) > requests.MAX_SIZE:
-                del held[next(iter(held))]
+            for old in list(held):
+                full = len(held) >= _MAX_HELD or sum(map(len, held.values())) > requests.MAX_SIZE
+                if full or not (requests.is_open(*old) or old in self._awaited):
+                    del held[old]
+            requests.note_open(address, digest)
             held[address, digest] = body
             self._arrival.notify_all()
-            requests.note_open(address, digest)
 
     def _confirm(self, vouched: list[tuple[str, str, str]], call: Json) -> str:
         found, lines = [], []
+        self._awaited = [(address, digest) for address, digest, _ in vouched]
         for address, digest, printed in vouched[:_MAX_HELD]:
             if not requests.settle(address, digest):
                 continue  # an old line, shown again
@@ -84,8 +90,14 @@ class HookTool:
         return "\n\n".join([*lines, self._carry_out(found, call)] if found else lines)
 
     def _collect(self, address: str, digest: str) -> str:
+        def arrived(patience: float) -> bool:
+            with self._arrival:
+                return self._arrival.wait_for(lambda: (address, digest) in self._held, patience)
+
+        if not arrived(0.1) and self._listener:
+            self._listener.call_for(address, digest)
+            arrived(3)
         with self._arrival:
-            self._arrival.wait_for(lambda: (address, digest) in self._held, 1)
             return self._held.pop((address, digest), b"").decode()
 
     def _carry_out(self, found: list[tuple[str, str, str]], call: Json) -> str:

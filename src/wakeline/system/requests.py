@@ -33,25 +33,25 @@ def is_name(text: str) -> bool:
 
 
 def path(address: str, name: str, suffix: str) -> str:
-    """A file about one request: `open`, `settled` or `reply`."""
+    """A file about one request: `open`, `settled`, `passed` or `reply`."""
     if not (is_name(address) and is_name(name)):
         raise ValueError("not a request's name")
     return paths.state("requests", f"{address}.{name}.{suffix}")
 
 
 def note_open(address: str, name: str) -> None:
-    files.write(path(address, name, "open"), b"")
+    if not os.path.exists(path(address, name, "settled")):
+        _claim(address, name, "open")
 
 
 def settle(address: str, name: str) -> bool:
     """Whether the request is this caller's to answer. Of all callers, ever, exactly one's is."""
-    paths.folder("requests")
     files.remove(path(address, name, "open"))
-    try:
-        os.close(os.open(path(address, name, "settled"), os.O_CREAT | os.O_EXCL, 0o600))
-    except FileExistsError:
-        return False
-    return True
+    return _claim(address, name, "settled")
+
+
+def is_open(address: str, name: str) -> bool:
+    return os.path.exists(path(address, name, "open"))
 
 
 def drop_open(address: str) -> list[str]:
@@ -62,11 +62,7 @@ def drop_open(address: str) -> list[str]:
 
 def send(host: str, address: str, body: bytes) -> bool:
     """Whether any server has taken it. `body` is ASCII with no line break."""
-    heading = f"{address} {digest(body)} ".encode()
-    pieces = [body[start : start + _PIECE] for start in range(0, len(body), _PIECE)]
-    lines = [b"\n", *(heading + piece + b"\n" for piece in [*pieces, b""])]
-    fifos = (name for name in _names() if name.startswith(f"{host}-") and name.endswith(".fifo"))
-    return sum(_write(paths.state("requests", name), lines) for name in fifos) > 0
+    return _broadcast(host, address, digest(body), body)
 
 
 def tidy() -> None:
@@ -82,49 +78,71 @@ def tidy() -> None:
 
 
 class Listener:
-    """A server's FIFO. `take(address, digest, body)` is called on a thread of its own."""
+    """A server's FIFO. `take(address, digest, body)` is called on a thread of its own.
 
-    def __init__(
-        self, host: str, wanted: Callable[[str], bool], take: Callable[[str, str, bytes], None]
-    ) -> None:
+    An empty body is another server's wish for that request: see `call_for`.
+    """
+
+    def __init__(self, host: str, take: Callable[[str, str, bytes], None]) -> None:
         import threading
 
-        self._wanted, self._take = wanted, take
-        self._path = os.path.join(paths.folder("requests"), f"{host}-{os.urandom(6).hex()}.fifo")
+        self._host, self._take = host, take
+        self._name = f"{host}-{os.urandom(6).hex()}.fifo"
+        self._unfinished: dict[tuple[str, str], bytearray] = {}
         if sys.platform != "win32":
-            os.mkfifo(self._path, 0o600)
-            descriptor = os.open(self._path, os.O_RDWR)  # also a writer, so it never reads as ended
-            os.chmod(self._path, 0o200)
+            fifo = os.path.join(paths.folder("requests"), self._name)
+            os.mkfifo(fifo, 0o600)
+            descriptor = os.open(fifo, os.O_RDWR)  # also a writer, so it never reads as ended
+            os.chmod(fifo, 0o200)
             threading.Thread(target=self._listen, args=[descriptor], daemon=True).start()
 
     def close(self) -> None:
-        files.remove(self._path)
+        files.remove(paths.state("requests", self._name))
+
+    def call_for(self, address: str, name: str) -> None:
+        """Ask for a request that was made before this server started, as a subagent's first is."""
+        _broadcast(self._host, address, name, b"", self._name)
+
+    def pass_on(self, address: str, name: str, body: bytes) -> None:
+        if _claim(address, name, "passed"):  # or the pieces of several servers would mix
+            _broadcast(self._host, address, name, body, self._name)
 
     def _listen(self, descriptor: int) -> None:
-        unfinished: dict[tuple[str, str], bytearray | None] = {}  # None: for another server
         with open(descriptor, "rb") as fifo:
             while line := fifo.readline(512):
                 try:
-                    self._add(unfinished, *line.removesuffix(b"\n").decode("ascii").split(" ", 2))
+                    self._add(*line.removesuffix(b"\n").decode("ascii").split(" ", 2))
                 except Exception:
                     continue  # anything can write here, and nothing may end the listening
 
-    def _add(
-        self,
-        unfinished: dict[tuple[str, str], bytearray | None],
-        address: str,
-        name: str,
-        piece: str,
-    ) -> None:
-        if (address, name) not in unfinished:
-            if len(unfinished) >= _MAX_UNFINISHED:
-                del unfinished[next(iter(unfinished))]
-            unfinished[address, name] = bytearray() if self._wanted(address) else None
+    def _add(self, address: str, name: str, piece: str) -> None:
+        unfinished = self._unfinished
         if not piece:
-            if (body := unfinished.pop((address, name))) and digest(bytes(body)) == name:
-                self._take(address, name, bytes(body))
-        elif (body := unfinished[address, name]) is not None and len(body) < MAX_SIZE:
-            body += piece.encode()
+            body = bytes(unfinished.pop((address, name), b""))
+            if not body or digest(body) == name:
+                self._take(address, name, body)
+            return
+        if (address, name) not in unfinished and len(unfinished) >= _MAX_UNFINISHED:
+            del unfinished[next(iter(unfinished))]
+        if len(so_far := unfinished.setdefault((address, name), bytearray())) < MAX_SIZE:
+            so_far += piece.encode()
+
+
+def _claim(address: str, name: str, suffix: str) -> bool:
+    paths.folder("requests")
+    try:
+        os.close(os.open(path(address, name, suffix), os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
+def _broadcast(host: str, address: str, name: str, body: bytes, but: str = "") -> bool:
+    heading = f"{address} {name} ".encode()
+    pieces = [body[start : start + _PIECE] for start in range(0, len(body), _PIECE)]
+    lines = [b"\n", *(heading + piece + b"\n" for piece in [*pieces, b""])]
+    fifos = (fifo for fifo in _names() if fifo.startswith(f"{host}-") and fifo.endswith(".fifo"))
+    return sum(_write(paths.state("requests", fifo), lines) for fifo in fifos if fifo != but) > 0
 
 
 def _names() -> list[str]:

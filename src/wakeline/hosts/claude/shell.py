@@ -31,7 +31,7 @@ def address(env: Mapping[str, str]) -> str:
     return env.get("CLAUDE_CODE_SESSION_ID", "")
 
 
-def serves(address: str, meta: Json) -> bool:
+def serves(address: str) -> bool:
     path = os.path.join(default_home(os.environ), "sessions", f"{os.getppid()}.json")
     return bool((files.read_json(path) or {}).get("sessionId", address) == address)
 

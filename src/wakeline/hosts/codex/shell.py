@@ -25,10 +25,6 @@ def address(env: Mapping[str, str]) -> str:
     return env.get("CODEX_THREAD_ID", "")
 
 
-def serves(address: str, meta: Json) -> bool:
-    return bool(meta.get("threadId", address) == address)
-
-
 def line(env: Mapping[str, str], digest: str, body: str) -> str:
     return f"{_MARK}{env.get('CODEX_TOOL_CALL_ID') or _NO_CALL}:{digest}:{body};"
 
