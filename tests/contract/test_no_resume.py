@@ -105,6 +105,7 @@ def test_a_lost_session_or_folder_fails_visibly_and_costs_no_other_wake(host, bo
     assert stuck["session_id"] == doomed
     assert (str(folder) if lost == "folder" else "deleted") in stuck["reason"]
     box.wait_wake(session_id=sound, state="delivered")
+    host.wait_woken(sound)  # a host may record the message before it sends the request
     assert [request.session for request in host.woken()] == [sound]
     assert set(host.records()) <= {doomed, sound}
 

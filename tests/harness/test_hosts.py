@@ -30,7 +30,7 @@ def test_each_failure_ends_a_run_after_one_request(host):
         run = host.start("Go.")
         assert run.wait() == 1, step
         assert len(host.model.requests(run.session)) == 1, step
-    assert str(host.model.resets_at) in host.records()[run.session].read_text()
+    assert str(host.model.resets_at) in str(host.rows(run.session))
 
 
 def test_a_gate_holds_a_turn_open_in_the_terminal(host):
