@@ -32,11 +32,12 @@ def pieces(target: Target) -> dict[str, Piece]:
 
 
 def consent(target: Target) -> list[str]:
-    return [] if install_checks.starts_offline(target) else [install_checks.SLOW_START]
+    return []
 
 
 def activate(target: Target) -> list[str]:
-    return [f"{check.message} {check.fix}" for check in install_checks.obstacles(target)]
+    notes = [f"{check.message} {check.fix}" for check in install_checks.obstacles(target)]
+    return notes if install_checks.starts_offline(target) else [*notes, install_checks.SLOW_START]
 
 
 def checks(target: Target) -> Iterable[Check]:

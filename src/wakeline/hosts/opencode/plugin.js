@@ -67,6 +67,7 @@ export const Wakeline = async ({ client, directory }) => {
   if ((globalThis[Symbol.for("wakeline")] ??= marks) !== marks) return {}
 
   const served = new Set()
+  const telling = new Map()
   let watcher, disposed
 
   const deliver = harmless(async (bell) => {
@@ -97,7 +98,16 @@ export const Wakeline = async ({ client, directory }) => {
     served.add(id)
     marks.set(id, { ...marks.get(id), ...fields })
     save(id)
-    return tell("changed", id)
+  }
+
+  // One hook at a time for a session, and one more if it has changed meanwhile.
+  async function tellChange(id) {
+    if (telling.has(id)) return telling.set(id, true)
+    do {
+      telling.set(id, false)
+      await tell("changed", id)
+    } while (telling.get(id))
+    telling.delete(id)
   }
 
   function onEvent({ event: { type, properties } }) {
@@ -106,14 +116,15 @@ export const Wakeline = async ({ client, directory }) => {
     if (OWN_RUN) printSigns(type, properties)
     const asking = { ...marks.get(id)?.asking }
     if (type === "session.status" && status.type !== marks.get(id)?.status) {
-      const latest = { [status.type]: { ...status, at: Date.now() } }
-      void mark(id, { status: status.type, ...latest, asking: status.type === "idle" ? {} : asking })
+      const latest = { status: status.type, [status.type]: { ...status, at: Date.now() } }
+      mark(id, status.type === "idle" ? { ...latest, asking: {}, provider: null } : latest)
     } else if (/^(permission|question)\.asked$/.test(type)) {
-      void mark(id, { asking: { ...asking, [properties.id]: type.split(".")[0] } })
+      mark(id, { asking: { ...asking, [properties.id]: type.split(".")[0] } })
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
       delete asking[properties.requestID]
-      void mark(id, { asking })
-    }
+      mark(id, { asking })
+    } else return
+    void tellChange(id)
   }
 
   return {
@@ -142,7 +153,9 @@ export const Wakeline = async ({ client, directory }) => {
     dispose: harmless(async () => {
       disposed = { at: Date.now() }
       watcher?.close()
-      const told = [...served].map((id) => mark(id, { status: "idle", asking: {}, disposed }))
+      for (const id of served) mark(id, { status: "idle", asking: {}, disposed })
+      // The daemon sees the close of older sessions at its next look.
+      const told = [...served].filter((id) => !parents.has(id)).slice(-3).map((id) => tell("changed", id))
       await Promise.race([Promise.all(told), pause(places ? 50 : 2000)])
     }),
   }

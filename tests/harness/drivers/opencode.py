@@ -1,0 +1,88 @@
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+from harness.host import Host
+from harness.tui import Tui
+from wakeline.hosts.fakes import Tool
+
+
+class _Tui(Tui):
+    def esc(self):
+        """OpenCode interrupts at the second press."""
+        super().esc()
+        self.wait_for("again to interrupt")
+        super().esc()
+
+
+class Driver(Host):
+    name = "opencode"
+    ready = r"(?s)(Build|Careful) (auto )?· (usual|other).*commands"
+    other_model = "other"  # of a second provider
+    other_effort = "low"
+
+    def __init__(self, box, model, pin=None):
+        super().__init__(box, model, pin)
+        self.home = box.home / ".config" / "opencode"
+        self.database = box.home / ".local" / "share" / "opencode" / "opencode.db"
+        variables = {"OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "true"}
+        box.env |= variables
+        os.environ.update(variables)
+        careful = {"mode": "primary", "permission": {"bash": {"touch *": "deny"}}}
+        self.configure({"agent": {"title": {"disable": True}, "careful": careful}})
+
+    def configure(self, values):
+        """Set top-level keys of opencode.json."""
+        path = self.home / "opencode.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | values, indent=2))
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.database, timeout=30)) as db, db:
+            return db.execute(sql, values).fetchall()
+
+    def open(self, *flags, **options):
+        if "--variant" in flags:  # the terminal has no such flag, but remembers the last choice
+            at = flags.index("--variant")
+            path = self.box.home / ".local" / "state" / "opencode" / "model.json"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps({"variant": {f"second/{self.other_model}": flags[at + 1]}}))
+            flags = flags[:at] + flags[at + 2 :]
+        return super().open(*flags, **options)
+
+    def terminal(self, *command, **options):
+        return _Tui(self, f"tui-{next(self._numbers)}", command, **options)
+
+    def resume_args(self, session):
+        return ["--session", session]
+
+    def headless_resume(self, session, *flags):
+        return self.model.headless(str(self.binary), "--session", session, *flags)
+
+    def restricted(self):
+        model = f"second/{self.other_model}"
+        return ["--agent", "careful", "--model", model, "--variant", self.other_effort]
+
+    def unrestricted(self):
+        return ["--auto"]
+
+    def widen_defaults(self):
+        self.configure({"permission": {"*": "allow", "external_directory": "allow"}})
+
+    def records(self):
+        roots = self.query("SELECT id FROM session WHERE parent_id IS NULL")
+        return {session: self.database for (session,) in roots}
+
+    def rows(self, session):
+        sql = "SELECT data FROM message WHERE session_id = ? ORDER BY time_created, id"
+        return [json.loads(data) for (data,) in self.query(sql, session)]
+
+    def delete(self, session):
+        self.query("DELETE FROM session WHERE id = ?", session)
+
+    def rights(self, session):
+        return [row["agent"] for row in self.rows(session) if row["role"] == "user"]
+
+    def subagent(self, prompt, **options):
+        task = {"description": "Help out", "prompt": prompt, "subagent_type": "general"}
+        return Tool("task", task | {"background": True}, **options)
