@@ -93,12 +93,12 @@ def _state():
     return {"WAKELINE_STATE_DIR": os.environ["WAKELINE_STATE_DIR"]}
 
 
-def after_reset(host, stop, rounds):
+def after_reset(host, prompt, rounds):
     delays = []
     for _ in range(max(rounds // 7, 1)):
         count = len(host.woken())
         host.model.push(Limit(5), Say())
-        stop()
+        prompt("Go.")
         delays.append(host.wait_woken(count=count + 1).time - host.model.resets_at)
         time.sleep(3)  # for the woken turn to end
     return f"{statistics.median(delays):.2f} s", "2 s margin"
@@ -128,7 +128,7 @@ def measure(rounds):
             if name != "opencode":  # which waits a limit out by itself
                 yield (
                     f"{title}, closed: from the reset",
-                    *after_reset(host, lambda: host.run("Go."), rounds),
+                    *after_reset(host, host.run, rounds),
                 )
         with real_host(name) as (host, box):
             tui = host.open()
@@ -139,8 +139,8 @@ def measure(rounds):
             if name == "codex":
                 yield (
                     f"{title}, open: from the reset",
-                    *after_reset(host, lambda: tui.ask("Go."), rounds),
-                )  # noqa: B023
+                    *after_reset(host, tui.ask, rounds),
+                )
     yield from codex_without_its_daemon(rounds)
 
 

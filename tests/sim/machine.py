@@ -140,6 +140,12 @@ class Histories(RuleBasedStateMachine):
     def have_the_host_refuse(self, state):
         self.sim.host.refuse_next.append(state)
 
+    @rule(who=AGENT, pause=PAUSE)
+    def send_and_cancel_at_once(self, who, pause):
+        self.send(who, 0, "resume", 0)
+        self.sim.cancel(self.sim.wakes(kind="message")[-1])
+        self.go(pause)
+
     @rule(index=st.integers(0, 5), pause=PAUSE)
     def cancel(self, index, pause):
         if wake := self.pick(index, lambda wake: wake.ended_at is None and wake.state != "unsure"):
