@@ -80,7 +80,8 @@ def test_a_session_picked_from_the_list_is_woken_on_screen_after_its_dialog(open
     tui.keys("Enter")
     tui.wait_for("Second message.")
     opencode.wait_woken(session, count=2)
-    assert {(r.model, r.effort) for r in opencode.model.requests(session)} == {("other", "low")}
+    settings = {(r.model, r.effort) for r in opencode.model.requests(session)}
+    assert settings == {(opencode.other_model, opencode.other_effort)}
     assert set(opencode.rights(session)) == {"careful"}
 
     box.wakeline("send", "--session", other, "Not on screen.")

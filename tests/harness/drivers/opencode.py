@@ -19,7 +19,7 @@ class _Tui(Tui):
 class Driver(Host):
     name = "opencode"
     ready = r"(?s)(Build|Careful) (auto )?· (usual|other).*commands"
-    other_model = "other"  # of a second provider
+    other_model = "second/other"  # of another provider, since limits are held for each
     other_effort = "low"
 
     def __init__(self, box, model, pin=None):
@@ -46,7 +46,7 @@ class Driver(Host):
             at = flags.index("--variant")
             path = self.box.home / ".local" / "state" / "opencode" / "model.json"
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps({"variant": {f"second/{self.other_model}": flags[at + 1]}}))
+            path.write_text(json.dumps({"variant": {self.other_model: flags[at + 1]}}))
             flags = flags[:at] + flags[at + 2 :]
         return super().open(*flags, **options)
 
@@ -60,8 +60,7 @@ class Driver(Host):
         return self.model.headless(str(self.binary), "--session", session, *flags)
 
     def restricted(self):
-        model = f"second/{self.other_model}"
-        return ["--agent", "careful", "--model", model, "--variant", self.other_effort]
+        return ["--agent", "careful", "--model", self.other_model, "--variant", self.other_effort]
 
     def unrestricted(self):
         return ["--auto"]

@@ -16,7 +16,7 @@ from wakeline.system import files
 from wakeline.system.outbox import Outbox
 
 ROUTES = {"plugin": Route("plugin", patience=10)}
-COMPACTS_ON_RESUME = True
+COMPACTS_ON_RESUME = False  # a turn fails on a full context only if it has not compacted itself
 # Each waits for a person, and only a session that `run` has made denies them by itself.
 _DIALOGS = dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny")
 _DENIALS = (*REJECTED, "The user has specified a rule")
@@ -76,7 +76,9 @@ def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
 
 
 def compact(session: Session, program: Sequence[str]) -> Command:
-    raise Refused("failed", "OpenCode compacts a full context by itself")
+    """The plugin compacts the session in place of this prompt."""
+    command = resume(session, Parcel("", "Summarise the work so far.", False), program)
+    return command._replace(env=command.env | {"WAKELINE_OPENCODE_COMPACT": "1"})
 
 
 def reopen(session: Session, program: Sequence[str]) -> Command:

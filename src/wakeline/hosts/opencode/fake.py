@@ -33,16 +33,16 @@ class Fake(fakes.FakeModel):
         self._repeats: dict[str, tuple[Json, list[Reply]]] = {}
 
     def prepare(self, home: Path, project: Path) -> dict[str, str]:
-        def provider(model: str) -> Json:
+        def provider(name: str, model: str) -> Json:
             options = {"baseURL": f"{self.url}/v1", "apiKey": "made-up-key"}
-            models = {model: {"reasoning": True}}
+            models = {model: {"id": f"{name}/{model}", "name": model, "reasoning": True}}
             return {"npm": "@ai-sdk/openai-compatible", "options": options, "models": models}
 
         config = {
             "$schema": "https://opencode.ai/config.json",  # or OpenCode rewrites the file to add it
             "model": "fake/usual",
             "enabled_providers": ["fake", "second"],
-            "provider": {"fake": provider("usual"), "second": provider("other")},
+            "provider": {"fake": provider("fake", "usual"), "second": provider("second", "other")},
             "agent": {"title": {"disable": True}},
             **dict.fromkeys(("snapshot", "lsp", "formatter"), False),
         }

@@ -82,6 +82,8 @@ def unfit_for_task(flag: str, values: Sequence[str]) -> str:
         return "it turns off wakeline's plugin, which gives the signs of life"
     if flag in _FOR_ONE_RUN:
         return "wakeline chooses the session, the folder and the prompt of every round"
+    if flag not in (*ARITY, *APPROVING, "--thinking", "--print-logs"):
+        return "it is not a flag of `opencode run`"  # which would only print its help
     return ""
 
 

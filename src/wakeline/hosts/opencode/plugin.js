@@ -59,13 +59,14 @@ function print(type, fields) {
 function printSigns(type, { sessionID, status }) {
   if (type === "session.status" && status.type === "retry") print("retry", { next: status.next })
   else if (type === "session.created" && !parents.has(sessionID)) print("session", { sessionID })
-  else if (type.startsWith("message.") && Date.now() - printedAt > 1000) print("alive")
+  else if (Date.now() - printedAt > 1000) print("alive")
 }
 
 export const Wakeline = async ({ client, directory }) => {
   // A project may have a copy beside the user's.
   if ((globalThis[Symbol.for("wakeline")] ??= marks) !== marks) return {}
 
+  if (OWN_RUN) print("alive")
   const served = new Set()
   const telling = new Map()
   let watcher, disposed
@@ -136,7 +137,14 @@ export const Wakeline = async ({ client, directory }) => {
       if (usual === "ask" && Object.keys(config.permission)[0] === "*")
         config.permission = { "*": usual, "wakeline_*": "allow", ...rules }
     }),
+    // `run` has no way to compact, so wakeline's run for that ends before its prompt is stored.
+    "chat.message": harmless(async ({ sessionID, model }) => {
+      if (!OWN_RUN || !process.env.WAKELINE_OPENCODE_COMPACT) return
+      await client.session.summarize({ path: { id: sessionID }, body: model }).catch(() => {})
+      process.exit(0)
+    }),
     "chat.params": harmless(({ sessionID, agent, provider }) => {
+      if (OWN_RUN) print("alive")
       const { id, source, env } = provider.info ?? provider
       if (agent !== "title" && !OWN_RUN && marks.get(sessionID)?.provider !== id) {
         marks.set(sessionID, { ...marks.get(sessionID), provider: id })
