@@ -97,7 +97,7 @@ def _read(bare: Session, program: Sequence[str]) -> Quota | None:
         recent = [s for s in observer.recent(bare.home, time.time() - WEEK) if s.record]
         for session in sorted(recent, key=lambda s: os.path.getmtime(s.record))[-RECORDS:]:
             found += [e for e in observer.observe(session, True).events if isinstance(e, Quota)]
-    except OSError:
+    except Exception:  # one host's unreadable records must not hide the other accounts
         pass
     return max(found, key=lambda reading: reading.at, default=None)
 
@@ -165,4 +165,4 @@ def _render(row: Row, now: float) -> Iterable[str]:
     if row["read_at"]:
         yield f"  Read {format_duration(row['age_seconds'])} ago."
     else:
-        yield "  No reading. A subscription gets one with a reply, once wakeline is set up."
+        yield "  No reading: the host has given none. Some hosts, and API keys, never do."
