@@ -12,6 +12,7 @@ from wakeline.triggers.base import Context
 
 # A run is looked at every few seconds. A longer gap is a suspend or a clock change, and no stall.
 LONGEST_GAP = 45.0
+SLOWEST_START = 60.0  # a host is silent until it has started, however short `stall_after` is
 MAX_ANSWER = 2**20
 
 
@@ -61,6 +62,8 @@ def complaint(run: Run, now: float) -> tuple[str, str] | None:
         what, since = min(run.tools.values(), key=lambda tool: tool[1])
         if now - since > run.tool_timeout:
             return "tool", f"a tool call ran past {format_duration(run.tool_timeout)} ({what})"
-    elif now - run.sign_at > run.stall_after:
+    elif now - run.sign_at > run.stall_after and (
+        run.received or now - run.started_at > SLOWEST_START
+    ):
         return "stall", f"it gave no sign of life for {format_duration(run.stall_after)}"
     return None
