@@ -107,11 +107,11 @@ def _line_start(file: BinaryIO, position: int) -> int:
 
 def _seeds(file: BinaryIO, seeds: Iterable[Seed], floor: int, tail: int) -> list[bytes]:
     size = file.seek(0, os.SEEK_END)
-    found = dict(filter(None, (_last_match(file, seed, floor, size) for seed in seeds)))
+    found = dict(filter(None, (last_match(file, seed, floor, size) for seed in seeds)))
     return [line for start, line in sorted(found.items()) if start < tail]
 
 
-def _last_match(file: BinaryIO, seed: Seed, floor: int, size: int) -> tuple[int, bytes] | None:
+def last_match(file: BinaryIO, seed: Seed, floor: int, size: int) -> tuple[int, bytes] | None:
     pattern, wanted = seed
     tried = size
     for start, block in _blocks_backward(file, floor, size):

@@ -45,7 +45,7 @@ def _last_state(arguments: Json) -> Json:
     seed = rollout.Rollout.SEEDS[0]
     try:
         with open(arguments["transcript_path"], "rb") as file:
-            found = records._last_match(file, seed, 0, file.seek(0, os.SEEK_END))
+            found = records.last_match(file, seed, 0, file.seek(0, os.SEEK_END))
         turn = json.loads(found[1] if found else b"{}")["payload"]
         cwd = Path(turn["cwd"]).as_uri()
         return {"permissionProfile": dict(turn["permission_profile"]), "sandboxCwd": cwd}
