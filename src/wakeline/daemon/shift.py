@@ -22,7 +22,7 @@ class Shift:
 
     def plan(self, label: str, work: Callable[[], Any], done: Done = lambda _: None) -> None:
         """Have `work` done once the transaction has committed, then `done` in a later one."""
-        if label not in self.working:
+        if label not in self.working and all(label != other for other, _, _ in self._planned):
             self._planned.append((label, work, done))
 
     def commit(self, change: Callable[[], None]) -> None:

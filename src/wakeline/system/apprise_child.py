@@ -8,7 +8,7 @@ def send(url: str, title: str, body: str, urgent: bool) -> str:
     try:
         import apprise
     except ImportError:
-        return "Apprise is not installed; install wakeline with its extra, as wakeline[notify]"
+        return "Apprise is not installed; install wakeline again, with its [notify] extra"
     sender = apprise.Apprise()
     if not sender.add(url):
         return "Apprise does not understand this entry of notify_urls"

@@ -3,8 +3,9 @@
 import math
 
 from wakeline.core.events import EXACT, Quota
-from wakeline.core.model import Hold
+from wakeline.core.model import Hold, Session
 from wakeline.daemon.chores import Chore
+from wakeline.daemon.shift import Shift
 from wakeline.store import holds
 from wakeline.store.sessions import SESSIONS
 from wakeline.triggers import limit
@@ -33,16 +34,22 @@ class QuotaReading(Chore):
         if not (session := SESSIONS.first(self.db, f"{holds.ACCOUNT} AND {_OWED}", *account)):
             return
         holds.HOLDS.insert(self.db, hold._replace(read_at=self.context.now), replace=True)
-        observer, program = self.shift.world.observer(hold.host), self.shift.program(session)
+        ask(self.shift, session)
 
-        def store(quota: Quota | Exception | None) -> None:
-            # The user may have signed in to another account, whose quota says nothing of this one.
-            if not isinstance(quota, Quota) or quota.provider != hold.provider:
-                return
-            if quota.account == hold.account or not (quota.account and hold.account):
-                limit.on_quota(self.context, account, quota)
 
-        self.shift.plan(f"quota {account}", lambda: observer.quota(session, program), store)
+def ask(shift: Shift, session: Session) -> None:
+    """Have the quota of the session's account read, beside the loop."""
+    account = holds.account_of(session)
+    observer, program = shift.world.observer(session.host), shift.program(session)
+
+    def store(quota: Quota | Exception | None) -> None:
+        # The user may have signed in to another account, whose quota says nothing of this one.
+        if not isinstance(quota, Quota) or quota.provider != account.provider:
+            return
+        if quota.account == account.account or not (quota.account and account.account):
+            limit.on_quota(shift.context, account, quota)
+
+    shift.plan(f"quota {account}", lambda: observer.quota(session, program), store)
 
 
 CHORE = QuotaReading

@@ -1,13 +1,10 @@
 """Keeping the reading fresh that `reserve` goes by, and saying when a wake went without one."""
 
-from wakeline.core.events import Quota
-from wakeline.core.model import Session
-from wakeline.daemon.chores import Chore
+from wakeline.daemon.chores import Chore, quota
 from wakeline.daemon.shift import Shift
 from wakeline.store import holds
 from wakeline.store.facts import reserve_doubt
 from wakeline.store.sessions import SESSIONS
-from wakeline.triggers import limit
 
 EVERY = 1800.0
 _OWED = (
@@ -36,18 +33,7 @@ class Reserve(Chore):
                 self.context.log(None, "unmetered", doubt)
             if provider and self._read.get(account) != period:
                 self._read[account] = period
-                self._ask(account, SESSIONS.get(self.db, key))
-
-    def _ask(self, account: holds.Account, session: Session) -> None:
-        observer, program = self.shift.world.observer(account.host), self.shift.program(session)
-
-        def store(quota: Quota | Exception | None) -> None:
-            if not isinstance(quota, Quota) or quota.provider != account.provider:
-                return
-            if quota.account == account.account or not (quota.account and account.account):
-                limit.on_quota(self.context, account, quota)
-
-        self.shift.plan(f"reserve {account}", lambda: observer.quota(session, program), store)
+                quota.ask(self.shift, SESSIONS.get(self.db, key))
 
 
 CHORE = Reserve

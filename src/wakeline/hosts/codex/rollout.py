@@ -12,6 +12,10 @@ from wakeline.core.text import one_line
 from wakeline.core.wording import tokens_in
 from wakeline.hosts import records
 
+TURN_CONTEXT: records.Seed = (
+    re.compile(rb'"type": ?"turn_context"'),
+    lambda row: row["type"] == "turn_context",
+)
 _TURN_ROWS = ("task_started", "task_complete", "turn_aborted")
 _PINS = (
     "model",
@@ -60,8 +64,8 @@ def parent_in(head: Json) -> str | None:
 
 class Rollout(records.Reader):
     SEEDS = (
+        TURN_CONTEXT,
         (re.compile(rb'"type": ?"(?:thread_settings_applied|turn_context)"'), bool),
-        (re.compile(rb'"type": ?"turn_context"'), lambda row: row["type"] == "turn_context"),
         (
             re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"'),
             lambda row: row["payload"]["type"] in _TURN_ROWS,
