@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -123,11 +124,15 @@ def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, 
     last = host.model.wait_for(lambda request: "And now?" in request.text, timeout=120)
     box.wait_wake(id=later, state="delivered")
     in_history = json.dumps(last.body).count(MESSAGE)
-    requests = sum(map(carries, host.model.requests()))
-    print(f"outcome: {ended['state']}, in history {in_history}, requested {requests}")
+    texts = " ".join(request.text for request in host.model.requests())
+    sent = len(set(re.findall(rf"(wl-\w+)\)\W+n?{MESSAGE}", texts)))
+    print(
+        f"outcome: {ended['state']}, in history {in_history}, seen by the model in {sent} deliveries"
+    )
     assert (ended["state"], in_history) in (("delivered", 1), ("unsure", 0), ("unsure", 1))
     assert ended["state"] == "delivered" or victim == "host"
-    assert requests == 1 or victim == "host"  # whose request can die before it is written down
+    # A host can die between a request and writing it down. Then no answer was acted on.
+    assert sent == 1 or (victim == "host" and step != "tool")
 
 
 def has_lock(box, daemon):

@@ -30,13 +30,11 @@ def test_the_present_format_has_a_fixture_and_its_migrations_are_unedited(box):
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_row_survives_and_is_shown(box, fixture):
     with restore(box, fixture) as old:
-        tables = [
-            name for (name,) in old.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        ]
-        queries = [
-            f"SELECT {', '.join(column[1] for column in old.execute(f'PRAGMA table_info({table})'))} FROM {table}"
-            for table in tables
-        ]
+        columns = "SELECT group_concat(name) FROM pragma_table_info(own.name)"
+        tables = old.execute(
+            f"SELECT name, ({columns}) FROM sqlite_master own WHERE type = 'table'"
+        )
+        queries = [f"SELECT {names} FROM {table}" for table, names in tables.fetchall()]
         before = [old.execute(query).fetchall() for query in queries]
     with database.opened() as db:
         assert [db.execute(query).fetchall() for query in queries] == before
