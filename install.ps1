@@ -25,7 +25,7 @@ for ($i = 0; $i -lt $args.Count; $i++) {
     }
     elseif ($word -match '^--version=(.+)') { $tag = $Matches[1] }
     elseif ($word -eq '--no-setup') { $setup = $false }
-    elseif ($i -eq 0 -and -not $word.StartsWith('-')) { $source = $word }
+    elseif (($i -eq 0 -and -not $word.StartsWith('-')) -or $word -match '://|^git@.+:') { $source = $word }
     else { $options += $word }
 }
 

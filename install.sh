@@ -22,6 +22,7 @@ while [ "$left" -gt 0 ]; do
       ;;
     --version=*) tag=${1#*=} ;;
     --no-setup) setup='' ;;
+    *://* | git@*:*) source=$1 ;;
     -h | --help) sed -n '2,5s/^# \{0,1\}//p' "$0" && exit ;;
     *) set -- "$@" "$1" ;;
   esac

@@ -6,11 +6,13 @@ from click.shell_completion import get_completion_class
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(ctx: click.Context, shell: str) -> None:
-    """Print a completion script for SHELL.
+    """Print a completion script for your shell.
 
     \b
-    bash, zsh:  eval "$(wakeline completion bash)"
-    fish:       wakeline completion fish | source
+    Add its line to the shell's start-up file:
+      ~/.bashrc                   eval "$(wakeline completion bash)"
+      ~/.zshrc, after compinit    eval "$(wakeline completion zsh)"
+      ~/.config/fish/config.fish  wakeline completion fish | source
     """
     completer = get_completion_class(shell)
     assert completer

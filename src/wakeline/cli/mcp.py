@@ -6,9 +6,17 @@ from wakeline import hosts
 
 
 @click.command()
-@click.option("--host", type=click.Choice(hosts.NAMES), help="The host that starts this server.")
-@click.option("--session", "--thread", metavar="ID", help="Bind a manual client to this session.")
+@click.option(
+    "--host", type=click.Choice(hosts.NAMES), help="The agent that starts it and names the session."
+)
+@click.option(
+    "--session", "--thread", metavar="ID", help="For any other client: the session it acts for."
+)
 @click.option("--state-dir", metavar="DIR", help="Use this state folder.")
 def command(**_: str | None) -> None:
-    """Serve wakeline's MCP tools on stdio. Hosts start this by themselves."""
+    """Serve the MCP tools, with which an agent schedules prompts, on stdio.
+
+    You need not run this: after `wakeline setup`, each agent starts it by itself. To use the tools
+    from another MCP client, have it run `wakeline mcp --session ID`.
+    """
     raise click.UsageError("Put mcp first: wakeline mcp [OPTIONS]")

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,33 +95,57 @@ def apply(changes: Iterable[Change]) -> None:
         elif change.backup_of:
             same = user_files.read(change.backup_of) == change.after
             data = change.backup_of.read_bytes() if same else change.after.encode()
-            user_files.write_bytes(change.path, data, like=change.backup_of)
+            user_files.write_bytes(change.path, data, change.backup_of.stat().st_mode)
         else:
             user_files.write(change.path, change.after)
+
+
+class _Saved(NamedTuple):
+    path: Path
+    link: Path | None
+    data: bytes | None
+    mode: int
+
+    @classmethod
+    def of(cls, path: Path) -> "_Saved":
+        link = path.readlink() if path.is_symlink() else None
+        if not path.exists():
+            return cls(path, link, None, 0)
+        return cls(path, link, path.read_bytes(), path.stat().st_mode)
+
+    def restore(self) -> None:
+        if self.link and not self.path.is_symlink():
+            self.path.symlink_to(self.link)
+        if self.data is None:
+            self.path.resolve().unlink(missing_ok=True)
+        elif not self.path.exists() or self.path.read_bytes() != self.data:
+            user_files.write_bytes(self.path, self.data, self.mode)
 
 
 @contextmanager
 def all_or_nothing(paths: Iterable[Path]) -> Iterator[None]:
     """Put these files back as they are now if the block fails or is interrupted."""
-    saved = {path: path.read_bytes() if path.exists() else None for path in paths}
-    modes = {path: path.stat().st_mode for path in saved if path.exists()}
-    absent = {folder for path in saved for folder in path.parents if not folder.exists()}
+    saved = [_Saved.of(path) for path in dict.fromkeys(paths)]
+    absent = {folder for file in saved for folder in file.path.parents if not folder.exists()}
     try:
         yield
-    except BaseException:
-        for path, data in saved.items():
-            if data is None:
-                path.unlink(missing_ok=True)
-            elif not path.exists() or path.read_bytes() != data:
-                user_files.write_bytes(path, data)
-                path.chmod(modes[path])
+    except BaseException as error:
+        stuck = []
+        # New files go first, which makes room on a full disk.
+        for file in sorted(saved, key=lambda file: file.data is not None):
+            try:
+                file.restore()
+            except OSError as failure:
+                stuck.append(f"{file.path} ({failure.strerror})")
         remove_if_empty(absent)
+        if stuck:
+            cause = getattr(error, "message", None) or repr(error)
+            message = f"{cause} These could not be put back: {', '.join(stuck)}."
+            raise UserError("half_done", message, "Mend that, and run this again.") from error
         raise
 
 
 def remove_if_empty(folders: Iterable[Path]) -> None:
     for folder in sorted(folders, reverse=True):
-        try:
+        with suppress(OSError):
             folder.rmdir()
-        except OSError:
-            pass

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from wakeline import hosts, selftest
 from wakeline.core.errors import UserError
@@ -21,24 +21,40 @@ def examine(choice: Choice) -> Result:
     in_use = [t for t in chosen if targets.is_set_up(t) or targets.has_plugin(t)]
     # Leaving one agent out is a choice, unless it was asked about or is the only one.
     optional = bool(in_use) and not (choice.hosts or choice.homes)
-    findings: Findings = [(None, list(own_checks.checks()))]
+    findings: Findings = [(None, _gather(own_checks.checks()))]
     for target in chosen:
-        findings.append((target, list(host_checks.checks(target, target in in_use, optional))))
+        findings.append((target, _gather(host_checks.checks(target, target in in_use, optional))))
     return _report(findings)
 
 
-def live(choice: Choice, say: Callable[[str], None]) -> Result:
+def _gather(checks: Iterator[Check]) -> list[Check]:
+    """A check that cannot be made is a finding too, and must not cost the others."""
+    found = []
+    try:
+        for check in checks:
+            found.append(check)
+    except (OSError, UserError) as error:
+        fix = "Mend that, and run doctor again."
+        found.append(Check("further checks", "fail", f"They could not be made: {error}", fix))
+    return found
+
+
+def live(choice: Choice, say: Callable[[str], None], timeout: float) -> Result:
     one_each = {target.host: target for target in targets.installed(choice)}
-    return _report([(target, [_resumes(target, say)]) for target in one_each.values()])
+    return _report([(target, [_resumes(target, say, timeout)]) for target in one_each.values()])
 
 
-def _resumes(target: Target, say: Callable[[str], None]) -> Check:
+def _resumes(target: Target, say: Callable[[str], None], timeout: float) -> Check:
     title, started = hosts.load(target.host).TITLE, time.monotonic()
     try:
-        selftest.live(target.host, target.binary or "", lambda step: say(f"{title}: {step}"))
+        selftest.live(
+            target.host, target.binary or "", lambda step: say(f"{title}: {step}"), timeout=timeout
+        )
     except UserError as error:
-        fix = error.hint or "Run: wakeline update"
-        return Check("live resume", "fail", error.message, fix)
+        fix = "See that the agent starts. If it is newer than wakeline, run: wakeline update"
+        if error.code == "live_test_timed_out":
+            fix = f"If this machine is busy or slow, add --timeout {timeout * 4:g}s. {fix}"
+        return Check("live resume", "fail", f"{error.message} {error.hint}".strip(), fix)
     took = time.monotonic() - started
     return Check("live resume", "ok", f"{target.binary} was resumed after a limit ({took:.0f} s).")
 

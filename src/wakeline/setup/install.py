@@ -20,6 +20,7 @@ def setup(
     choice: Choice, confirm: Confirm, *, dry_run: bool, with_service: bool, linger: bool | None
 ) -> Result:
     chosen = targets.installed(choice)
+    state.require_usable()
     pieces = pieces_of(chosen)
     planned, notes = changes.plan(pieces)
     with_service = with_service and not choice.project
@@ -27,7 +28,7 @@ def setup(
         notes.append(f"No service: {services.manager().NAME} is not running. {service.WITHOUT}")
         with_service = False
     shown = planned + (service.plan() if with_service else [])
-    terms = [term for t in chosen for term in targets.installer(t.host).consent(t)]
+    terms = terms_of(chosen)
     data = {"hosts": [_describe(target) for target in chosen], **report(shown, dry_run)}
     if dry_run:
         return Result(data | {"notes": notes}, "\n".join([diff(shown), *terms, *notes]))
@@ -69,7 +70,7 @@ def fragments(choice: Choice) -> Result:
 def trust_hooks(choice: Choice, *, dry_run: bool) -> Result:
     """The step of `setup` that follows the files, for hooks that came by hand or in a plugin."""
     chosen = [t for t in targets.installed(choice) if targets.installer(t.host).NEEDS_TRUST]
-    terms = [term for t in chosen for term in targets.installer(t.host).consent(t)]
+    terms = terms_of(chosen)
     data = {"hosts": [_describe(target) for target in chosen], "dry_run": dry_run}
     if dry_run or not chosen:
         return Result(data, "\n".join(terms) or "No installed agent asks for trust in hooks.")
@@ -84,6 +85,10 @@ def trust_hooks(choice: Choice, *, dry_run: bool) -> Result:
 
 def pieces_of(chosen: Sequence[Target]) -> list[Piece]:
     return [p for target in chosen for p in targets.installer(target.host).pieces(target).values()]
+
+
+def terms_of(chosen: Sequence[Target]) -> list[str]:
+    return [term for target in chosen for term in targets.installer(target.host).consent(target)]
 
 
 def require(confirm: Confirm, text: str, question: str) -> None:

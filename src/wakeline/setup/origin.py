@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -86,12 +88,16 @@ def upgrade_commands(origin: Origin) -> list[list[str]]:
 
 
 def removal_line(origin: Origin) -> str:
-    return {
-        "uv tool": "uv tool uninstall wakeline",
-        "pipx": "pipx uninstall wakeline",
-        "uv": f"uv pip uninstall --python {sys.executable} wakeline",
-        "pip": f"{sys.executable} -m pip uninstall wakeline",
+    venv, link = Path(sys.prefix), Path.home() / ".local" / "bin" / "wakeline"
+    if venv.parts[-3:] == ("share", "wakeline", "venv") and link.resolve().is_relative_to(venv):
+        return shlex.join(["rm", "-r", str(venv), str(link)])  # install.sh made both
+    words = {
+        "uv tool": ["uv", "tool", "uninstall"],
+        "pipx": ["pipx", "uninstall"],
+        "uv": ["uv", "pip", "uninstall", "--python", sys.executable],
+        "pip": [sys.executable, "-m", "pip", "uninstall"],
     }[origin.installer]
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, "wakeline"])
 
 
 def _program(name: str) -> str:

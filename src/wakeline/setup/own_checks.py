@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from wakeline.store import database, settings, wakes
 from wakeline.system import doorbell, keepers, locks, paths, services
 from wakeline.system.services import systemd
 
-_LEAST_ROOM = 16 * 2**20
+_FULL, _NEARLY_FULL = 2**18, 2**24  # free bytes; the first is about what a new store needs
 
 
 def checks() -> Iterator[Check]:
@@ -64,10 +65,14 @@ def _state_folder() -> Check:
     if not (nearest.is_dir() and mode & 0o200 and os.access(nearest, os.W_OK)):
         fix = f"Mend it, or choose another with {paths.STATE_VARIABLE} and run setup."
         return Check(name, "fail", f"{nearest} is not a folder that you can write.", fix)
-    if shutil.disk_usage(nearest).free < _LEAST_ROOM:
+    if (free := shutil.disk_usage(nearest).free) < _FULL:
         return Check(name, "fail", f"The disk that holds {folder} is full.", "Free some space.")
     if nearest == folder and mode & 0o022 and sys.platform != "win32":
-        return Check(name, "fail", f"Other users can write {folder}.", f"Run: chmod 700 {folder}")
+        fix = f"Run: chmod 700 {shlex.quote(str(folder))}"
+        return Check(name, "fail", f"Other users can write {folder}.", fix)
+    if free < _NEARLY_FULL:
+        message = f"The disk that holds {folder} has only {free / 2**20:.1f} MiB free."
+        return Check(name, "warn", message, "Free some space: one job's log can fill that.")
     return Check(name, "ok", str(folder))
 
 

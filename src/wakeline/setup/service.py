@@ -10,7 +10,7 @@ import psutil
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.installing import FOREIGN
-from wakeline.setup import changes
+from wakeline.setup import changes, state
 from wakeline.setup.changes import Change
 from wakeline.system import doorbell, files, paths, services, user_files
 from wakeline.system.services import systemd
@@ -42,12 +42,13 @@ def install(linger: bool) -> Result:
     manager = services.manager()
     if not manager.is_available():
         raise UserError("no_service_manager", f"{manager.NAME} is not running for you.", WITHOUT)
+    state.require_usable()
     paths.folder()
     planned = plan()
     with changes.all_or_nothing([manager.file()]):
         for change in planned:
-            user_files.write_bytes(change.path, (change.after or "").encode(manager.ENCODING))
-            change.path.chmod(0o644)  # launchd refuses a file that others can write
+            text = (change.after or "").encode(manager.ENCODING)
+            user_files.write_bytes(change.path, text, 0o644)  # launchd refuses a wider mode
         if planned or not manager.is_enabled():
             manager.enable()
             stop_daemon()  # one that runs detached would keep the service's own from starting

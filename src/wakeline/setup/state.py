@@ -12,12 +12,17 @@ from wakeline.store import database, sessions, wakes
 from wakeline.system import keepers, locks, paths
 
 _HELD = "held_by_uninstall"
-# A state folder that the user chose can hold anything, so only these are deleted from it.
-OURS = (
-    *("wakeline.db*", "daemon.*", "doorbell", "config.toml", "config.last-good.toml"),
-    *("homes.json", "lingering", "task.xml", "keepers", "inbox", "outbox"),
-    *("ended", "logs", "requests", "tasks", *hosts.NAMES),
+# A state folder that the user chose can hold anything, so wakeline's files are known by name.
+_PROOF = ("wakeline.db*", "homes.json*")  # that wakeline has used the folder
+_WORKING = (
+    *("daemon.lock", "daemon.log", "daemon.log.1", "daemon.pid*", "daemon.starting", "doorbell"),
+    *("config.last-good.toml*", "lingering"),
 )
+_COMMON = (  # these can hold a person's work
+    *("config.toml", "config.toml.*.tmp", "task.xml", "keepers", "inbox", "outbox", "ended"),
+    *("logs", "requests", "tasks", *hosts.NAMES),
+)
+OURS = _PROOF + _WORKING + _COMMON
 
 
 def pending() -> list[tuple[Wake, Session]]:
@@ -64,14 +69,45 @@ def end_keepers() -> None:
             os.close(lock)
 
 
+def require_usable() -> None:
+    """Refuse to move into a folder where wakeline would take somebody's files for its own."""
+    entries = _entries()
+    if _is_usual() or _like(entries, _PROOF) or entries == [Path(paths.settings_file())]:
+        return
+    if names := ", ".join(path.name for path in _like(entries, _COMMON)):
+        cause = f"The state folder {paths.state_dir()} already holds {names}, which wakeline uses."
+        raise UserError("shared_state", cause, "Choose a folder for wakeline alone.")
+
+
+def purgeable() -> list[Path]:
+    """What is certainly wakeline's. A common name counts only in a folder that is its alone."""
+    entries = _entries()
+    ours, used = _like(entries, OURS), bool(_like(entries, _PROOF))
+    if _is_usual() or (used and ours == entries):
+        return ours
+    return _like(entries, _PROOF + _WORKING) if used else []
+
+
 def purge() -> list[str]:
-    """Delete the state. Returns the names of what was not wakeline's."""
-    folder = Path(paths.state_dir())
-    patterns = OURS if os.environ.get(paths.STATE_VARIABLE) else ("*",)
-    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
-        if path.is_symlink() or not path.is_dir():
-            path.unlink(missing_ok=True)
-        elif os.name == "nt" or not path.stat().st_mode & 0o077:  # as wakeline makes its own
+    """Delete the state. Returns the names of what stays."""
+    for path in purgeable():
+        if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
-    changes.remove_if_empty([folder])
-    return sorted(path.name for path in folder.glob("*"))
+        else:
+            path.unlink(missing_ok=True)
+    # wakeline makes its folders owner-only, and an empty one holds nothing of anybody's.
+    private = [path for path in _like(_entries(), _COMMON) if not path.lstat().st_mode & 0o077]
+    changes.remove_if_empty([Path(paths.state_dir()), *private])
+    return [path.name for path in _entries()]
+
+
+def _is_usual() -> bool:
+    return not os.environ.get(paths.STATE_VARIABLE) and not os.path.islink(paths.state_dir())
+
+
+def _entries() -> list[Path]:
+    return sorted(Path(paths.state_dir()).glob("*"))
+
+
+def _like(entries: list[Path], patterns: tuple[str, ...]) -> list[Path]:
+    return [path for path in entries if any(map(path.match, patterns))]

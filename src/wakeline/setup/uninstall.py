@@ -52,7 +52,7 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
             state.end_keepers()  # first, since a keeper's last act is to start a daemon
         service.stop_daemon()
         notes += _last_words(purge)
-    first = "Uninstalled. Restart the sessions that are open." if shown else "Nothing was set up."
+    first = "Uninstalled. Restart the sessions that are open." if shown else "No agent was set up."
     return Result(data | {"notes": notes, "purged": purge}, "\n".join([first, *notes]))
 
 
@@ -100,8 +100,8 @@ def _consequences(pending: list[dict[str, str]], *, last: bool, purge: bool) -> 
     if last and (running := state.running_keepers()):
         fate = "are ended" if purge else "go on"
         lines.append(f"Jobs and resumed sessions that are running ({len(running)}) {fate}.")
-    if purge and Path(paths.state_dir()).exists():
-        lines.append(f"Wakes, logs, history and settings in {paths.state_dir()} are deleted.")
+    if purge and (names := ", ".join(path.name for path in state.purgeable())):
+        lines.append(f"The state in {paths.state_dir()} is deleted: {names}.")
     return lines
 
 
@@ -114,8 +114,8 @@ def _folders_of(planned: Sequence[Change], chosen: Sequence[Target]) -> set[Path
 
 def _last_words(purge: bool) -> list[str]:
     lines = []
-    if purge and (foreign := state.purge()):
-        lines.append(f"Kept in {paths.state_dir()}, as not wakeline's: {', '.join(foreign)}")
-    elif Path(paths.state_dir()).exists():
+    if purge and (kept := ", ".join(state.purge())):
+        lines.append(f"Kept in {paths.state_dir()}, as they may not be wakeline's: {kept}")
+    elif not purge and Path(paths.state_dir()).exists():
         lines.append(f"History and settings stay in {paths.state_dir()}; --purge deletes them.")
     return [*lines, f"To remove the program itself: {origin.removal_line(origin.find())}"]

@@ -2,12 +2,14 @@
 
 import shlex
 import subprocess
+from pathlib import Path
 
 from wakeline import __version__
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
+from wakeline.hosts.installing import Target
 from wakeline.setup import install, origin, targets
-from wakeline.system import doorbell, services
+from wakeline.system import doorbell, homes, services
 
 
 def update(confirm: install.Confirm, *, check: bool) -> Result:
@@ -32,14 +34,16 @@ def update(confirm: install.Confirm, *, check: bool) -> Result:
         return Result(data, verdict)
 
     upgrade = [] if news is False else origin.upgrade_commands(found)
-    refresh = _refresh_commands()
+    chosen, notes = _to_refresh()
+    refresh = _refresh_commands(chosen)
     if steps := [f"  {shlex.join(command)}" for command in upgrade + refresh]:
-        install.require(confirm, "\n".join([verdict, "This will run:", *steps]), "Go on?")
+        plan = [verdict, "This will run:", *steps, *install.terms_of(chosen)]
+        install.require(confirm, "\n".join(plan), "Go on?")
     # From here on the files under this process change, so the new program does the rest.
     version_command = [targets.program(), "--version"]
     for command in upgrade:
         _run(command, "Mend that, and try again.")
-    notes = [_run(command, "Mend that, then run: wakeline setup") for command in refresh]
+    notes += [_run(command, "Mend that, then run: wakeline setup") for command in refresh]
     if not upgrade:
         return Result(data, "\n".join(notes) or verdict)
     doorbell.ring(start=False)  # a running daemon sees the new code, and restarts
@@ -48,11 +52,22 @@ def update(confirm: install.Confirm, *, check: bool) -> Result:
     return Result(data | {"version": version, "updated": True}, "\n".join(lines))
 
 
-def _refresh_commands() -> list[list[str]]:
-    """Set up again what is set up now, and nothing else."""
+def _to_refresh() -> tuple[list[Target], list[str]]:
+    """What was set up with this state folder. Moving another's hooks would strand its wakes."""
+    known = {(home.host, Path(home.path)) for home in homes.known()}
+    found = [t for t in targets.find(targets.Choice()) if t.binary and targets.is_set_up(t)]
+    chosen = [target for target in found if (target.host, target.home) in known]
+    return chosen, [
+        f"{targets.title(target)} was set up by hand or with another state folder, so it is left "
+        "as it is. Repeat that setup."
+        for target in found
+        if target not in chosen
+    ]
+
+
+def _refresh_commands(chosen: list[Target]) -> list[list[str]]:
     program, commands = targets.program(), []
-    present = [target for target in targets.find(targets.Choice()) if target.binary]
-    if places := [f"--host-home={t.host}={t.home}" for t in present if targets.is_set_up(t)]:
+    if places := [f"--host-home={target.host}={target.home}" for target in chosen]:
         commands.append([program, "setup", "--yes", "--no-service", *places])
     if services.is_current():
         commands.append([program, "install-service", "--no-linger"])

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import shutil
 from pathlib import Path
 
 from wakeline.core.errors import UserError
@@ -43,17 +42,18 @@ def write(path: Path, text: str) -> None:
     write_bytes(path, text.encode("utf-8-sig" if had_bom else "utf-8"))
 
 
-def write_bytes(path: Path, data: bytes, like: Path | None = None) -> None:
-    """Replace the file behind `path` in one step. A new one gets the mode of `like`."""
+def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace the file behind `path` in one step. Without a `mode`, it keeps its own."""
     real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
-    model = like or real
+    if mode is None and real.exists():
+        mode = real.stat().st_mode
     draft = f"{real}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(draft, "xb", opener=files.private if model.exists() else None) as file:
+        with open(draft, "xb", opener=None if mode is None else files.private) as file:
             file.write(data)
-        if model.exists():
-            shutil.copymode(model, draft)
+        if mode is not None:
+            os.chmod(draft, mode)
         os.replace(draft, real)
     finally:
         files.remove(draft)
