@@ -118,6 +118,12 @@ class Resting(NamedTuple):
     until: float
 
 
+class Offline(NamedTuple):
+    """The host waits for the network, and would for ever."""
+
+    at: float
+
+
 Event = (
     TurnStarted
     | Received
@@ -133,4 +139,5 @@ Event = (
     | Spent
     | Denied
     | Resting
+    | Offline
 )

@@ -9,7 +9,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.setup import changes
 from wakeline.store import database, sessions, wakes
-from wakeline.system import keepers, locks, paths
+from wakeline.system import keepers, lenders, locks, paths
 
 _HELD = "held_by_uninstall"
 # A state folder that the user chose can hold anything, so wakeline's files are known by name.
@@ -63,6 +63,8 @@ def _set_held(held: bool) -> None:
 
 
 def end_keepers() -> None:
+    for name in lenders.names():
+        lenders.dismiss(name)
     for name in running_keepers():
         keepers.stop(name)
         if lock := locks.acquire(keepers.path(name, "lock"), 10):  # it writes a result first

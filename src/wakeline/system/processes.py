@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    import psutil
+
 NO_WINDOW = 0x08000000 if sys.platform == "win32" else 0
 _NEW_GROUP, _BREAK_AWAY = 0x00000200, 0x01000000
 
@@ -102,7 +104,7 @@ def end_tree(pid: int, born: str | None = None, grace: float = 5) -> None:
     try:
         root = psutil.Process(pid)
         # Listed first: once the root is gone, its children can no longer be found.
-        tree = {member: birth(member.pid) for member in [root, *root.children(recursive=True)]}
+        tree = {member: birth(member.pid) for member in _family(root)}
     except psutil.Error:
         return
     for stop, patience in ((psutil.Process.terminate, grace), (psutil.Process.kill, 2)):
@@ -117,3 +119,20 @@ def end_tree(pid: int, born: str | None = None, grace: float = 5) -> None:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.02)
+
+
+def _family(root: psutil.Process) -> list[psutil.Process]:
+    """`root` and its descendants, less the keepers and the daemon, which outlive their parents."""
+    import psutil
+
+    members, spared = [root], set()
+    for member in root.children(recursive=True):  # a parent comes before its children
+        try:
+            detached = {"wakeline.keeper", "wakeline.daemon"} & set(member.cmdline()[:4])
+            if detached or member.ppid() in spared:
+                spared.add(member.pid)
+                continue
+        except psutil.Error:
+            pass
+        members.append(member)
+    return members

@@ -102,7 +102,7 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
         case "turn.completed", _:
             yield events.Spent(at, row["usage"]["input_tokens"] + row["usage"]["output_tokens"])
         case "error", _ if "waiting for network" in row["message"]:
-            yield events.Resting(at, at + 120)  # it says so again at each try
+            yield events.Offline(at)  # it says so again at each try
 
 
 def _private(session: Session, program: Sequence[str]) -> AbstractContextManager[rpc.Server]:
