@@ -1,5 +1,6 @@
 """What only OpenCode does: it waits out a limit by itself, and nothing locks its sessions."""
 
+import contextlib
 import json
 import os
 import signal
@@ -7,9 +8,11 @@ import threading
 import time
 from datetime import datetime
 
+import psutil
 import pytest
+from harness.tasks import ending
 
-from wakeline.hosts.fakes import Limit, Say, Shell
+from wakeline.hosts.fakes import ContextFull, Limit, Say, Shell
 
 
 def waiting_in_a_terminal(opencode, box):
@@ -112,6 +115,37 @@ def test_a_resume_keeps_its_restrictions_or_does_not_happen(opencode, box):
     box.wakeline("send", "--session", careful, "Its agent is gone.")
     box.wait_wake(session_id=careful, state="failed")
     assert opencode.woken(careful) == []
+
+
+def test_a_task_is_judged_by_its_last_event_and_a_crash_leaves_no_command(opencode, box):
+    def named(name):
+        for process in box.processes():
+            with contextlib.suppress(psutil.Error):
+                if process.name() == name:
+                    return process
+
+    box.settings('retry_delay = "1s"')
+    opencode.model.push(Shell("sleep 600"), ContextFull(), ending())
+    box.wakeline("supervise", "--host", "opencode", "Do the work.")
+    box.wait(lambda: named("sleep"))
+    named("opencode").kill()
+
+    box.wait_quiet()  # OpenCode exits 1 after an overflow, even one that it has mended
+    task = box.json("supervise", "--status")
+    assert (task["state"], task["restart_causes"]) == ("done", {"crash": 1})
+
+
+def test_a_full_context_is_compacted_where_opencode_would_not(opencode, box):
+    box.settings('retry_delay = "1s"')
+    opencode.configure({"compaction": {"auto": False}})
+    opencode.model.push(ContextFull())
+    session = opencode.run("Begin.")
+    box.wakeline("send", "--session", session, "Go on.")
+
+    woken = opencode.wait_woken(session)
+    [summary] = opencode.model.requests(purpose="compact")
+    assert summary.time < woken.time
+    assert len(opencode.model.requests()) == 2
 
 
 def test_a_login_in_a_variable_is_never_stored(opencode, box):
