@@ -113,6 +113,11 @@ def test_config_changes_one_setting_and_keeps_the_rest_of_the_file(box):
     assert (box.state / "config.toml").read_text().startswith("# mine\nretry = false  # for now\n")
 
 
+def test_config_names_a_value_that_stands_where_a_table_belongs(box):
+    box.settings("hosts = 1")
+    assert "not a table" in refused(box, "config", "hosts.claude.command", "wrapper")
+
+
 def test_what_config_prints_is_a_valid_settings_file(box):
     printed = box.wakeline("config").stdout
     box.settings(printed)

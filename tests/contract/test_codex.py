@@ -88,6 +88,36 @@ def test_a_goal_is_reactivated(codex, box):
     assert len(codex.model.requests()) == 3
 
 
+def test_a_goal_goes_on_turn_after_turn_in_a_closed_session(codex, box):
+    box.settings("retry = false\nresumes_per_day = 2")
+    codex.model.push(Say("Ready."), Limit(3600))
+    tui = codex.open("--no-daemon")
+    tui.ask("Hello.")
+    tui.wait_for("Ready.")
+    tui.submit("/goal Finish the report")
+    wake = box.wait_wake(kind="limit")
+    tui.close()
+    codex.model.lift()
+    box.wakeline("now", wake["id"])
+
+    assert "goal still open" in codex.wait_woken(count=2).text
+    assert "resumes_per_day" in box.wait_wake(state="blocked")["reason"]
+
+
+def test_a_named_permission_profile_keeps_its_deny_rules(codex, box):
+    secret = box.project / "secret.txt"
+    secret.write_text("hidden words")
+    files = {":root": "read", str(secret): "none"}
+    codex.configure(
+        {"permissions": {"careful": {"filesystem": files}}, "default_permissions": ":workspace"}
+    )
+    codex.model.push(Limit(2), Shell("cat secret.txt; echo done-$?"), Say())
+    codex.run("Begin.", "-c", 'default_permissions="careful"')
+
+    result = codex.model.wait_for(lambda request: "done-" in request.text)
+    assert "done-1" in result.text and "hidden words" not in result.text
+
+
 def goal_status(daemon, session):
     return daemon.call("thread/goal/get", {"threadId": session})["goal"]["status"]
 

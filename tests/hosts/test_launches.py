@@ -30,8 +30,8 @@ def started(monkeypatch):
     return record
 
 
-def resume(host, launch, box, **pins):
-    _, session = observe(place(host, capture(host, "normal-finish")))
+def resume(host, launch, box, later=b"", **pins):
+    _, session = observe(place(host, capture(host, "normal-finish") + later))
     launch = {**launch, "binary": sys.executable}
     session = session._replace(launch=launch, cwd=str(box.project), pins={**session.pins, **pins})
     return {"claude": claude_act, "codex": codex_act}[host].resume(session, PARCEL, ())
@@ -66,6 +66,8 @@ def test_restrictions_are_carried_and_the_prompt_is_not(started, box):
             ["--mcp-config", '{"mcpServers": {"a": {"env": {"X": "hunter2"}}}}'],
             "--mcp-config",
         ),
+        ("claude", ["--settings", '{"env": {"DB_LOGIN": "hunter2"}}'], "--settings"),
+        ("codex", ["-c", 'mcp_servers.a.args=["-k", "hunter2"]'], "mcp_servers.a.args"),
         ("claude", ["--a-flag-from-the-future", "hunter2"], "--a-flag-from-the-future"),
         ("codex", ["-c", 'model_providers.a.experimental_bearer_token="hunter2"'], "bearer_token"),
         ("codex", ["exec", '--config=mcp_servers.a.env.X="hunter2"'], "mcp_servers.a.env.X"),
@@ -87,6 +89,41 @@ def test_a_launch_is_forgotten_when_another_that_fired_no_hook_follows_it(starte
     with open(session.record, "ab") as transcript:
         transcript.write(capture("claude", "five-hour-limit"))
     assert observe(session)[1].launch is None
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"HTTPS_PROXY": "me:hunter2@proxy:8080"},
+        {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: hunter2"},
+        {"AWS_ACCESS_KEY_ID": "hunter2", "CLAUDE_CODE_USE_BEDROCK": "1"},
+    ],
+)
+def test_a_secret_that_chooses_the_route_or_the_account_needs_a_wrapper(started, box, env):
+    launch = started("claude", **env, MCP_GITHUB_PAT="hunter2", IS_SANDBOX="1")
+    assert "hunter2" not in json.dumps(launch) and launch["env"]["IS_SANDBOX"] == "1"
+    with pytest.raises(Refused, match=f"{next(iter(env))}.*hosts.claude.command"):
+        resume("claude", launch, box)
+
+
+def test_a_codex_session_is_not_resumed_on_another_account(started, box):
+    (box.home / ".codex").mkdir()
+    (box.home / ".codex" / "auth.json").write_text('{"tokens": {"account_id": "another"}}')
+    with pytest.raises(Refused, match="another account"):
+        resume("codex", {**started("codex"), "account": "fake-account"}, box)
+
+
+def test_what_was_chosen_after_the_last_codex_turn_is_what_a_resume_gets(started, box):
+    def choose(**settings):
+        payload = {"type": "thread_settings_applied", "thread_settings": settings}
+        row = {"type": "event_msg", "timestamp": "2027-01-01T00:00:00Z", "payload": payload}
+        return json.dumps(row).encode() + b"\n"
+
+    narrower = choose(model="other", active_permission_profile={"id": ":read-only"})
+    argv = resume("codex", started("codex"), box, narrower).argv
+    assert {"other", 'default_permissions=":read-only"'} <= set(argv)
+    with pytest.raises(Refused, match="sandbox was changed"):
+        resume("codex", started("codex"), box, choose(permission_profile={"type": "narrower"}))
 
 
 def test_inline_deny_rules_are_no_secret(started):

@@ -181,6 +181,19 @@ def test_spent_credits_are_never_retried(sim):
     assert len(sim.inputs()) == 1
 
 
+def test_spent_credits_wait_for_a_full_window_that_is_known_to_reset(sim):
+    first, second = sim.agent("a"), sim.agent("b")
+    sim.limit(first, HOUR)
+    sim.advance(MINUTE)
+    second.record += [
+        events.TurnStarted(sim.now),
+        events.TurnEnded(sim.now, "failed", Failure("blocked", "No credits.")),
+    ]
+    sim.host.reopen(second)
+    sim.advance(2 * HOUR)
+    assert [given.at for given in sim.inputs()] == [sim.host.limited_until + 2] * 2
+
+
 def test_overload_is_retried_five_times_with_growing_pauses(sim):
     agent = sim.agent(script=[OVERLOAD] * 9)
     sim.host.prompt(agent)

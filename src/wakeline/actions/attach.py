@@ -41,6 +41,13 @@ def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
     if presence.headless:
         message = "The session is in a headless run that wakeline did not start."
         raise UserError("busy", message, f"Run: wakeline attach --wait {given}")
+    if presence.state != "closed" and not presence.joinable:
+        message = f"The session is already open, in {session.cwd}."
+        raise UserError("open", message, "Use that terminal: a second one would fork it.")
+    if missing := (session.launch or {"unrestorable": "flags that were not seen"}).get(
+        "unrestorable"
+    ):
+        say(f"Note: it was started with {missing}. It opens without, and so may have more rights.")
     return _command(session._replace(**observer.observe(session, True).fields), program)
 
 

@@ -50,6 +50,10 @@ def change(key: str, text: str | None) -> Result:
     table: Any = document
     for part in tables:
         table = table.setdefault(part, tomlkit.table(is_super_table=part == "hosts"))
+        if not isinstance(table, dict):
+            raise UserError(
+                "bad_settings", f"{part} in {path} is not a table.", "Remove that line."
+            )
     if text is not None:
         table[name] = value
     elif table.pop(name, None) is None:

@@ -90,6 +90,8 @@ def _outlook(context: Context, session: Session, owed: bool) -> list[str]:
         return [*lines, f"A limit will not wake it: {why}."]
     if session.presence == "gone":
         return lines
+    if session.launch is None:
+        lines.append("Note: its start was not seen, so only what its record shows is known.")
     program = context.settings.commands.get(session.host, ())
     try:
         hosts.load(session.host, "act").resume(session, Parcel("", "", False), program)

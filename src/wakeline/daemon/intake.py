@@ -11,6 +11,7 @@ from wakeline.daemon.world import log
 from wakeline.store import sessions
 from wakeline.store.database import get_meta, set_meta
 from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import RUNS
 from wakeline.system import files, inbox
 from wakeline.triggers.base import Context
 
@@ -35,7 +36,10 @@ def take_notes(shift: Shift) -> None:
 def _is_note(note: Any) -> bool:
     if not isinstance(note, dict) or note.get("host") not in hosts.NAMES or not note.get("id"):
         return False
-    texts = (note.get("home"), *(note.get(name, "") for name in ("id", "record", "cwd", "parent")))
+    texts = (
+        note.get("home"),
+        *(note.get(name, "") for name in ("id", "record", "cwd", "parent", "run")),
+    )
     return all(isinstance(text, str) and len(text) < 5000 and _is_utf8(text) for text in texts)
 
 
@@ -49,9 +53,12 @@ def _store(context: Context, note: dict[str, Any]) -> None:
     fields = {"look_at": 0, "stirred_at": context.now}
     if note.get("record") and not session.record:
         fields["record"] = note["record"]
-    if "launch" in note:  # its user has started it
+    # An agent in one of wakeline's runs may start another, which inherits the run's name.
+    ours = RUNS.first(db, "name = ? AND session = ?", note.get("run", ""), session.key)
+    launched = "launch" in note and not ours
+    if launched:
         fields |= {name: note[name] for name in ("launch", "headless", "cwd") if name in note}
-    if "launch" in note or note.get("ignored"):
+    if launched or note.get("ignored"):
         fields["ignored"] = bool(note.get("ignored"))
     if note.get("parent"):
         fields["parent"] = sessions.ensure(db, Session(host, home, note["parent"])).key

@@ -14,15 +14,20 @@ if TYPE_CHECKING:
     from wakeline.core.model import Json, Session
 
 RUN_VARIABLE = "WAKELINE_RUN"  # set in the headless runs that wakeline starts
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def record(
     binary: str, env: Mapping[str, str], prefixes: tuple[str, ...], logins: Sequence[str]
 ) -> dict[str, Any]:
     """A launch without its flags. `logins` are the variables that hold a host's credential."""
+    stored = environment.storable(env, prefixes)
+    # Without its proxy's password, a resume would take another route or none.
+    proxies = [name for name in env if name.upper() in _PROXIES and name not in stored]
+    logins = [*logins, *proxies]
     return {
         "binary": binary,
-        "env": environment.storable(env, prefixes),
+        "env": stored,
         "flags": [],
         "login": next((name for name in logins if env.get(name)), ""),  # its name, never its value
         "unrestorable": "",  # a flag that a resume would need, and cannot be given
@@ -36,7 +41,8 @@ def chosen(launch: Json, arity: Mapping[str, str]) -> list[tuple[str, list[str]]
 
 def note(home: str, session_id: str, record: object, **more: object) -> dict[str, Any]:
     """A hook's note about a session."""
-    return {"home": home, "id": session_id, "record": record or "", **more}
+    run = os.environ.get(RUN_VARIABLE, "")
+    return {"home": home, "id": session_id, "record": record or "", "run": run, **more}
 
 
 def options(words: Sequence[str], arity: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:

@@ -13,6 +13,7 @@ class Presence(NamedTuple):
     headless: bool = False  # no person has it open
     detail: str = ""  # for "waiting" and "gone": what is wrong and what to do, in words
     via: str = ""  # the adapter's own note to `Act.route`
+    joinable: bool = False  # a second terminal would share the session, and not fork it
 
 
 class Observation(NamedTuple):

@@ -21,8 +21,11 @@ _TOOLS = (
     r"\w*PATH|\w+_(HOME|ROOT|DIR|PREFIX|REGION|PROFILE|BASE_URL)|VIRTUAL_ENV|CONDA_DEFAULT_ENV"
     r"|GOROOT|KUBECONFIG|DOCKER_HOST|SSH_AUTH_SOCK|EDITOR|CI|DO_NOT_TRACK|DISABLE_\w+"
 )
-_SECRET_NAME = r"KEY|TOKEN(?!S|_LIMIT)|SECRET|PASSW|CREDENTIAL|AUTH(?!_SOCK)|HEADER|COOKIE|BEARER"
-_URL_WITH_LOGIN = r"://[^/\s]*@|[?&][\w-]*(key|token|secret|sig)[\w-]*="
+_SECRET_NAME = (
+    r"KEY|TOKEN(?!S|_LIMIT)|SECRET|PASSW|CREDENTIAL|AUTH(?!_SOCK)|HEADER|COOKIE|BEARER|WEBHOOK"
+    r"|(?<![A-Z])(PAT|PASS|PWD|DSN)(?![A-Z])"
+)
+_URL_WITH_LOGIN = r"://[^/\s]*@|^[^/\\\s]*:[^/\\\s]*@|[?&][\w-]*(key|token|secret|sig)[\w-]*="
 
 
 def is_secret(name: str, value: str = "") -> bool:

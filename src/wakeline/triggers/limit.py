@@ -48,15 +48,17 @@ def lift(context: Context, hold: Hold, why: str, at: float) -> None:
 def on_quota(context: Context, account: holds.Account, quota: Quota) -> None:
     """Store a reading. It lifts a hold if it is free, and times one that has no exact reset."""
     holds.save_quota(context.db, account, quota)
-    resets = [w.resets_at for w in quota.windows if w.percent >= 100 and w.resets_at]
+    reset = _full_until(quota)
+    until = reset + context.settings.margin
     for hold in holds.on(context.db, account):
         if hold.model or hold.seen_at >= quota.at or (hold.until or quota.at) < quota.at:
             continue
         # A guessed wait stays a wait: a reading that saw no limit to begin with cannot end it.
-        if quota.allowed and not resets and hold.source != GUESSED:
+        if quota.allowed and not reset and hold.source != GUESSED:
             lift(context, hold, ROOM, quota.at)
-        elif resets and quota.allowed is False and hold.source != EXACT:
-            until = max(resets) + context.settings.margin
+        elif (
+            reset > quota.at and not quota.allowed and hold.source != EXACT and hold.until != until
+        ):
             holds.put(context.db, hold._replace(until=until, source=FROM_QUOTA))
             _unblock(context, account)
 
@@ -95,7 +97,7 @@ def _limited(context: Context, stopped: Session, at: float, failure: Failure) ->
 def _hold(context: Context, session: Session, at: float, failure: Failure, refusals: int) -> Hold:
     until: float | None
     if failure.kind == "blocked":
-        until, source = None, "no reset will help"
+        until, source = _known_reset(context, holds.account_of(session), at)
     elif failure.reset_at is None:
         until, source = at + unknown_reset_delay(refusals), GUESSED
     else:
@@ -104,6 +106,21 @@ def _hold(context: Context, session: Session, at: float, failure: Failure, refus
             until = max(until, at + retry_delay(30, refusals - 1, 0))
             source = "refused after the stated time, so this is a guess"
     return Hold(*holds.account_of(session), failure.model, at, until, source, failure.message)
+
+
+def _known_reset(context: Context, account: holds.Account, at: float) -> tuple[float | None, str]:
+    """Credits are spent only past a full window. If that will reset, waiting helps after all."""
+    for hold in holds.on(context.db, account):
+        if not hold.model and (hold.until or 0) > at and hold.source != GUESSED:
+            return hold.until, hold.source
+    for quota in holds.quotas(context.db, holds.ACCOUNT, *account).values():
+        if (reset := _full_until(quota)) > at:
+            return reset + context.settings.margin, FROM_QUOTA
+    return None, "no reset will help"
+
+
+def _full_until(quota: Quota) -> float:
+    return max((w.resets_at or 0 for w in quota.windows if w.percent >= 100), default=0)
 
 
 TRIGGER = Limit()

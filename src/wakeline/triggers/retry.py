@@ -22,6 +22,12 @@ class Retry(Trigger):
                 _needs_person(context, session, at, message)
 
     def on_run_end(self, context: Context, session: Session, run: Run) -> None:
+        if run.exit_code == 0 and run.outcome == "died" and run.progressed and not run.stopped_for:
+            # No failure: the host began a further turn by itself, and then ended the run.
+            if _continues.wanted(context, session, now := context.now):
+                text = "The last run ended after one turn, with the session's goal still open."
+                _continues.arm(context, session, "retry", now, text=text, data={"stopped_at": now})
+            return
         if run.stopped_for in ("stall", "tool"):
             headline = f"The last turn was stopped: {run.stop_detail}."
         elif not run.stopped_for and run.outcome in ("", "died"):

@@ -12,7 +12,7 @@ _HELD = (
 _STIR = (
     "UPDATE session SET look_at = 0, stirred_at = ?"
     " WHERE id = ? AND id != '' AND host = ? AND home = ? AND presence = 'closed'"
-    " AND look_at IS NOT 0"
+    " AND problem = '' AND look_at IS NOT 0"
 )
 
 

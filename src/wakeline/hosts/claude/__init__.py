@@ -10,7 +10,16 @@ if TYPE_CHECKING:
 
 NAME = "claude"
 TITLE = "Claude Code"
-ENV_PREFIXES = ("CLAUDE_", "ANTHROPIC_", "BASH_", "MCP_", "MAX_", "API_TIMEOUT", "CLOUD_ML_")
+ENV_PREFIXES = (
+    "CLAUDE_",
+    "ANTHROPIC_",
+    "BASH_",
+    "MCP_",
+    "MAX_",
+    "API_TIMEOUT",
+    "CLOUD_ML_",
+    "IS_SANDBOX",
+)
 
 
 def default_home(env: Mapping[str, str]) -> str:

@@ -63,7 +63,7 @@ def sandboxed(env: Mapping[str, str]) -> bool:
 
 
 def _launch(payload: Json, headless: bool) -> dict[str, Any]:
-    if launches.RUN_VARIABLE in os.environ or payload.get("source") == "compact":
+    if payload.get("source") == "compact":
         return {}
     from wakeline.hosts.claude import launch
 

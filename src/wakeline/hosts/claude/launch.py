@@ -17,7 +17,14 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+API_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+_LOGINS = (*API_LOGINS, "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS")
+_CLOUD_LOGINS = {
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID"),
+    "vertex": ("GOOGLE_APPLICATION_CREDENTIALS",),
+    "foundry": ("ANTHROPIC_FOUNDRY_API_KEY",),
+}
+_OFF = ("", "0", "false")
 # Set by an outer Claude Code for its shell.
 _PASSING = (
     "CLAUDE_CODE_SESSION_",
@@ -68,7 +75,17 @@ def record(binary: str, env: Mapping[str, str]) -> dict[str, Any]:
     own = {name: value for name, value in env.items() if not name.startswith(_PASSING)}
     if _declined(env):
         del own["ANTHROPIC_API_KEY"]
-    return launches.record(binary, own, ENV_PREFIXES, _LOGINS)
+    return launches.record(
+        binary, own, ENV_PREFIXES, (*_CLOUD_LOGINS.get(cloud(env), ()), *_LOGINS)
+    )
+
+
+def cloud(env: Mapping[str, str]) -> str:
+    """The cloud provider that serves the model, or ""."""
+    used = (
+        name for name in _CLOUD_LOGINS if env.get(f"CLAUDE_CODE_USE_{name.upper()}", "") not in _OFF
+    )
+    return next(used, "")
 
 
 def of_hook() -> dict[str, Any] | None:
@@ -128,8 +145,10 @@ def _holds_secret(flag: str, value: str) -> bool:
         nonlocal found
         for key, item in table.items():
             words = f"{key} {item}" if key in ("args", "command") else key
-            free_form = key == "env" and flag != "--settings" and bool(item)
-            found |= free_form or environment.is_secret(words, item if type(item) is str else "")
+            if key == "env" and isinstance(item, dict):
+                variables = {name: str(setting) for name, setting in item.items()}
+                found |= environment.storable(variables, ENV_PREFIXES) != variables
+            found |= environment.is_secret(words, item if type(item) is str else "")
         return table
 
     try:

@@ -11,7 +11,7 @@ from wakeline.core.events import Quota, Window
 from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
 from wakeline.hosts import records
-from wakeline.hosts.claude import NAME
+from wakeline.hosts.claude import NAME, launch
 from wakeline.hosts.claude.transcript import Transcript
 from wakeline.hosts.protocols import Observation, Presence
 from wakeline.system import files, processes
@@ -124,8 +124,6 @@ def _transcript(session: Session) -> str | None:
 
 def _provider(session: Session) -> str:
     """A subscription's limit does not hold back a session that pays for each request."""
-    launch = session.launch or {}
-    for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"):
-        if launch.get("env", {}).get(f"CLAUDE_CODE_USE_{cloud}", "0") not in ("", "0", "false"):
-            return cloud.lower()
-    return "api" if launch.get("login", "").startswith("ANTHROPIC_") else SUBSCRIPTION
+    known = session.launch or {}
+    paid = "api" if known.get("login") in launch.API_LOGINS else SUBSCRIPTION
+    return launch.cloud(known.get("env", {})) or paid

@@ -26,9 +26,8 @@ def environment_of(session: Session, known: Json) -> dict[str, str]:
 def headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
     known = launches.of_home(session)
     launches.check(session, program, known)
-    if session.pins.get("mode") == "plan":
-        reason = "it was in plan mode, which a headless run cannot restore"
-        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    if obstacle := _obstacle(session, wrapped=bool(program)):
+        raise Refused("blocked", f"{obstacle}; reopen it with: wakeline attach {session.id}")
     argv = [*launches.program(session, program, known), "exec", "--json"]
     if session.id:
         argv += ["--skip-git-repo-check", *_restored(session, known), "resume", session.id]
@@ -40,12 +39,24 @@ def headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
 
 def interactive(session: Session, program: Sequence[str]) -> Command:
     known = launches.of_home(session)
-    flags = _restored(session, {"flags": []}) if session.pins else []
+    restorable = session.pins and not session.pins.get("changed")
+    flags = _restored(session, {"flags": []}) if restorable else []
     for flag, values in launches.options(known["flags"], launch.ARITY):
         if flag in launch.FOR_TERMINALS:
             flags[:0] = [flag, *values]
     argv = [*launches.program(session, program, known), "resume", *flags, session.id]
     return Command(argv, environment_of(session, known), session.cwd)
+
+
+def _obstacle(session: Session, wrapped: bool) -> str:
+    if session.pins.get("mode") == "plan":
+        return "it was in plan mode, which a headless run cannot restore"
+    if session.pins.get("changed"):
+        return "its sandbox was changed after its last turn began"
+    signed_in = "" if wrapped else launch.account_in(session.home)  # a wrapper has its own login
+    if session.account and signed_in not in ("", session.account):
+        return "Codex is now signed in to another account than the session's"
+    return ""
 
 
 def _restored(session: Session, known: Json) -> list[str]:

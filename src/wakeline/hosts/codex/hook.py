@@ -27,7 +27,7 @@ def on_command(payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         note["parent"] = payload["session_id"]
     elif payload["hook_event_name"] == "Stop":
         return 0, _unconfirmed(note["id"]), note
-    elif payload["hook_event_name"] == "SessionStart" and launches.RUN_VARIABLE not in os.environ:
+    elif payload["hook_event_name"] == "SessionStart":
         from wakeline.hosts.codex import launch
 
         if seen := launch.of_hook():

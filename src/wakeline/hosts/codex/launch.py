@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 
 from wakeline.hosts import launches
-from wakeline.hosts.codex import ENV_PREFIXES
-from wakeline.system import environment, processes
+from wakeline.hosts.codex import ENV_PREFIXES, default_home
+from wakeline.system import environment, files, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,8 +50,17 @@ def of_hook() -> tuple[dict[str, Any], bool] | None:
             break
         binary, argv, env, pid = process
         if os.path.basename(binary).lower().startswith("codex"):
-            return _with_flags(record(binary, env), argv[1:]), is_exec(argv)
+            launch = record(binary, env) | {"account": account_in(default_home(env))}
+            return _with_flags(launch, argv[1:]), is_exec(argv)
     return None
+
+
+def account_in(home: str) -> str:
+    """The id of the account that is signed in, or "" if no file says."""
+    try:
+        return str(files.read_json(os.path.join(home, "auth.json"))["tokens"]["account_id"] or "")
+    except (OSError, TypeError, KeyError):
+        return ""
 
 
 def is_exec(argv: Sequence[str]) -> bool:
@@ -84,5 +94,5 @@ def _holds_secret(override: str) -> bool:
     key, _, value = override.partition("=")
     if value in ("true", "false") or value.isdigit() or key.endswith("env_key"):
         return False
-    free_form = ".env" in key or ".set" in key
+    free_form = re.search(r"\b(env|set|args)\b", override if value[:1] == "{" else key) is not None
     return free_form or environment.is_secret(override if value[:1] in "{[" else key, value)

@@ -43,6 +43,8 @@ def observe(session: Session, skip: bool) -> Observation:
         )
         if session.launch is None:
             reader.fields["headless"] = head.get("source") == "exec"
+    if reader.current("account") and (account := (session.launch or {}).get("account")):
+        reader.fields["account"] = account  # its user may have resumed it under another
     return records.follow(reader, path, skip)._replace(parent=parent)
 
 
@@ -130,8 +132,10 @@ def _in_daemon(session: Session) -> Presence | None:
     if status["type"] == "notLoaded":
         return None
     if status.get("activeFlags"):
-        return Presence("waiting", detail="Codex is waiting for your answer or approval")
-    return Presence("busy" if status["type"] == "active" else "idle", via="daemon")
+        return Presence(
+            "waiting", detail="Codex is waiting for your answer or approval", joinable=True
+        )
+    return Presence("busy" if status["type"] == "active" else "idle", via="daemon", joinable=True)
 
 
 def _by_holder(lock: str) -> Presence:

@@ -1,5 +1,6 @@
 """Reading a Codex rollout."""
 
+import binascii
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -91,6 +92,21 @@ class Rollout(records.Reader):
         pins["mode"] = (context.get("collaboration_mode") or {}).get("mode")
         pins["roots"] = context.get("workspace_roots") or self.current("pins").get("roots", [])
         self.fields.update(pins=pins, cwd=str(context["cwd"]), model=str(context["model"]))
+        self.state["rights"] = _mark(context.get("permission_profile"))
+
+    def _settings(self, settings: Json) -> None:
+        """What the user has chosen since the last turn began, as with /permissions or /model."""
+        collaboration = settings.get("collaboration_mode") or {}
+        self.pin(
+            **{name: settings.get(name) for name in _PINS},
+            mode=collaboration.get("mode"),
+            roots=settings.get("runtime_workspace_roots"),
+        )
+        self.pin(effort=(collaboration.get("settings") or {}).get("reasoning_effort"))
+        self.fields["model"] = str(self.current("pins").get("model", ""))
+        if not settings.get("active_permission_profile"):
+            rights = self.state.get("rights")
+            self.pin(changed=rights not in (None, _mark(settings.get("permission_profile"))))
 
     def _event(self, payload: Json, at: float) -> Iterator[Event]:
         match payload.get("type"):
@@ -98,8 +114,7 @@ class Rollout(records.Reader):
                 self.state.update(asked=at, limits=None)
                 yield events.TurnStarted(at)
             case "thread_settings_applied":
-                if roots := payload["thread_settings"].get("runtime_workspace_roots"):
-                    self.pin(roots=roots)
+                self._settings(payload["thread_settings"])
             case "token_count" if limits := payload.get("rate_limits"):
                 windows = _windows(limits)
                 self.state["limits"] = limits
@@ -159,6 +174,10 @@ class Rollout(records.Reader):
         if said.reset_at is None and (spent or said.kind == "blocked"):
             return Failure("blocked", said.message)
         return said._replace(kind="limit")
+
+
+def _mark(value: object) -> int:
+    return binascii.crc32(json.dumps(value, sort_keys=True).encode())
 
 
 def _for_one_model(limits: Json) -> bool:
