@@ -183,7 +183,8 @@ def test_a_limit_among_subagents_wakes_their_root_once(host, box):
     idle = threading.Event()
     host.model.push(*(host.subagent(part, when=is_root) for part in ("One part.", "Another.")))
     host.model.push(Say("Handed out.", when=is_root))
-    host.model.push(Limit(5, times=2, gate=idle, when=lambda request: request.subagent))
+    # Long enough to refuse the turn in which a host tells the root that its subagents failed.
+    host.model.push(Limit(15, times=2, gate=idle, when=lambda request: request.subagent))
     tui = host.open(*host.unrestricted())
     root = tui.ask("Share out the work.").session
     tui.wait_for("Handed out.")
