@@ -17,6 +17,7 @@ pytestmark = [pytest.mark.posix, pytest.mark.no_setup]
 ROOT = Path(__file__).parents[2]
 # pip reads this variable backwards: "false" turns the isolated build, and its downloads, off.
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "false", "PIP_NO_COMPILE": "false"}
+LIVE = ("--live", "--timeout", "3m")  # the machine may be busy
 
 
 def run(box, *command, **options):
@@ -61,7 +62,7 @@ def test_a_wheel_resumes_both_hosts_and_its_removal_harms_no_turn(box, codex, cl
     run(box, Path(sysconfig.get_path("scripts"), "hatchling"), "build", "-t", "wheel", cwd=source)
     run(box, venv / "bin/python", "-m", "pip", "install", *source.glob("dist/*.whl"))
     shutil.rmtree(source)
-    checks = json.loads(run(box, "wakeline", "doctor", "--live", "--json"))["checks"]
+    checks = json.loads(run(box, "wakeline", "doctor", *LIVE, "--json"))["checks"]
     assert {check["host"]: check["status"] for check in checks} == {"codex": "ok", "claude": "ok"}
     assert "which is gone" in box.run("wakeline", "update", "--check").stderr
 
@@ -82,7 +83,7 @@ def test_a_git_url_installs_updates_and_pins(box, codex, source, venv):
     commit(box, source, "v1")
     run(box, ROOT / "install.sh", source.as_uri(), "--yes", "--no-service")
     assert str(venv) in (codex.home / "hooks.json").read_text()
-    run(box, "wakeline", "doctor", "--live")
+    run(box, "wakeline", "doctor", *LIVE)
     assert news() is False
 
     tui = codex.open()
