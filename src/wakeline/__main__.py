@@ -9,7 +9,7 @@ def main() -> None:
         from wakeline import hook
 
         sys.exit(hook.main(arguments))
-    if verb == ["mcp"] and "--help" not in arguments:
+    if verb == ["mcp"] and not {"-h", "--help"} & {*arguments}:
         from wakeline.mcp import server
 
         sys.exit(server.main(arguments))

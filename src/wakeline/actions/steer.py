@@ -44,6 +44,7 @@ def send(text: str, session: str | None, at: float | None, if_closed: IfClosed |
 
 def now(given: str) -> Result:
     with _lookup.changing() as context:
+        spare_schedules(context, _lookup.wakes_named(context.db, given))
         tasks.hurry(context, _lookup.wakes_named(context.db, given))
         named = _lookup.wakes_named(context.db, given)
         ready = [w for w in named if w.ended_at is None and w.state != "sending" and w.due_at]
@@ -72,6 +73,17 @@ def to_cancel(context: Context, given: str | None, everything: bool) -> list[Wak
     if not any(wake.ended_at is None or wake.state == "cancelled" for wake in named):
         raise _nothing_to("cancel", named)
     return named
+
+
+def spare_schedules(context: Context, named: Sequence[Wake]) -> None:
+    """An agent's shell changes no schedules but its own, whatever the verb."""
+    owners = {wake.session for wake in named if wake.kind == "schedule"}
+    if owners and _lookup.caller():
+        own = sessions.root_of(context.db, _lookup.session(context.db, None))
+        if owners != {own.key}:
+            message = "An agent cannot change another session's schedules."
+            hint = "Ask the user to run it in their own terminal."
+            raise UserError("other_session", message, hint)
 
 
 def withdraw(context: Context, wake: Wake) -> None:

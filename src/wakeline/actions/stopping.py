@@ -20,6 +20,8 @@ def cancel(given: str | None, everything: bool, kill: bool, only: Session | None
     """`only` is the session that asked from a sandbox, and the one whose wakes it may cancel."""
     with _lookup.changing() as context:
         named, running = select(context, given, everything, kill, only)
+        if not only:
+            steer.spare_schedules(context, named)
         for wake in named:
             steer.withdraw(context, wake)
         for job in running if kill else ():
