@@ -12,3 +12,22 @@ def code_in(text):
 def ending(answer="All done.", word="DONE", **options):
     """A final answer with the end signal of the round that it is given in."""
     return Say(lambda request: f"{answer}\n\n{word} {code_in(str(request.body))}", **options)
+
+
+def supervise(host, *args, flags=None, **options):
+    """Run `wakeline supervise`; by default the agent's shell may run anything."""
+    flags = host.unrestricted() if flags is None else flags
+    return host.box.wakeline("supervise", "--host", host.name, *args, "--", *flags, **options)
+
+
+def task(box, *name):
+    return box.json("supervise", "--status", *name)
+
+
+def wait_task(box, *name, **fields):
+    def matches():
+        found = task(box, *name)
+        assert found["state"] in ("running", fields.get("state")), found
+        return fields.items() <= found.items() and found
+
+    return box.wait(matches, 120, f"a task with {fields}")

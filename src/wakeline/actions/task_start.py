@@ -178,6 +178,9 @@ def _launch_here(context: Context, host: str) -> dict[str, Any]:
 
 def _with_flags(host: str, launch: Mapping[str, Any], flags: Sequence[str]) -> dict[str, Any]:
     known = hosts.load(host, "launch")
+    if flags and not flags[0].startswith("-"):
+        message = f"{one_line(flags[0], 40)!r} is no flag."
+        raise UserError("bad_flags", message, "The prompt goes before --, the host's flags after.")
     for flag, values in launches.options(flags, known.ARITY):
         if why := known.unfit_for_task(flag, values):
             message = f"A task cannot take {flag or values[0]}: {why}."

@@ -34,7 +34,7 @@ def check_failed(ending: str, output: str) -> str:
 def signal_in(answer: str, code: str) -> str:
     """What the answer's last line signals: "done", "blocked" or nothing."""
     *before, last = answer.rstrip().split("\n")
-    word = rf" {{0,3}}[*`]*(done|blocked)[ :-]+{re.escape(code)}[*`.]*"
+    word = rf" {{0,3}}\**`?(done|blocked)[ :-]+{re.escape(code)}[*`.]*"
     found = re.fullmatch(word, last, re.IGNORECASE) if code else None
     return found[1].lower() if found and not _in_fence(before) else ""
 
