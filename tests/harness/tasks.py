@@ -30,4 +30,4 @@ def wait_task(box, *name, **fields):
         assert found["state"] in ("running", fields.get("state")), found
         return fields.items() <= found.items() and found
 
-    return box.wait(matches, 120, f"a task with {fields}")
+    return box.wait(matches, 100, f"a task with {fields}")

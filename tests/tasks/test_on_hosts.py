@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import subprocess
 
 import psutil
@@ -106,6 +107,27 @@ def test_the_check_judges_and_has_the_shells_environment_which_is_never_stored(h
     assert [path for path in stored if secret.encode() in path.read_bytes()] == []
 
 
+def test_a_job_outlives_a_stalled_turn_and_the_task_waits_for_it(host, box):
+    job = "wakeline run -- sh -c 'until test -e go; do sleep 0.2; done; echo built-it'"
+    host.model.push(Shell(job), Hang(), Say("Waiting."), ending(when=told("built-it")))
+    name = json.loads(supervise(host, "Do the work.", "--stall-after", "8s", "--json").stdout)["id"]
+    waiting = wait_task(box, phase="jobs")
+    assert (waiting["restart_causes"], len(host.woken())) == ({"stall": 1}, 2)
+    (box.project / "go").touch()
+    assert "Done: the agent says" in box.wakeline("logs", "--follow", name).stdout
+    assert len(host.woken()) == 3
+
+
+def test_a_host_that_would_wait_for_the_network_for_ever_is_restarted(codex, box):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
+        flags = ["-c", f'model_providers.fake.base_url="{url}"']
+        supervise(codex, "Do the work.", "--stall-after", "12s", flags=flags)
+        box.wait(lambda: task(box)["restarts"])
+    assert "the network cannot be reached" in box.wakeline("history").stdout
+
+
 def test_spent_credits_block_the_task_until_now_and_its_flags_hold_in_every_round(host, box):
     host.widen_defaults()
     host.model.push(Credits(), host.try_write(), ending())
@@ -123,18 +145,32 @@ def test_spent_credits_block_the_task_until_now_and_its_flags_hold_in_every_roun
     assert {(r.model, r.effort) for r in host.woken()} == {(host.other_model, host.other_effort)}
 
 
-def test_a_closed_session_is_adopted_with_new_flags_and_only_once(host, box):
+def test_a_closed_session_is_adopted_with_narrower_flags_and_only_once(host, box):
     session = host.run("An earlier turn.", *host.unrestricted())
-    host.model.push(Hang())
-    box.wakeline("supervise", "-", "--session", session, "--", "--model", host.other_model, input="Go.")
+    host.model.push(host.try_write(), Hang())
+    supervise(host, "-", "--session", session, flags=host.restricted(), input="Go.")
     request = host.wait_woken(session)
     assert (request.model, request.mentions("An earlier turn.")) == (host.other_model, True)
+    host.model.wait_until(lambda: len(host.model.requests(session)) >= 3)
+    assert not host.can_write()
 
     second = box.wakeline("supervise", "Again.", "--session", session, check=False)
     assert (second.returncode, "already has task" in second.stderr) == (1, True)
     box.wakeline("cancel", task(box)["id"])
     box.wait_quiet()
     assert (task(box)["state"], len(host.woken())) == ("stopped", 1)
+
+
+def test_an_interrupt_stops_a_task_that_another_agent_started_in_the_foreground(claude, box):
+    claude.model.push(Hang())
+    outer = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "outer", "CLAUDE_CODE_ENTRYPOINT": "cli"}
+    command = [WAKELINE, "supervise", "--fg", "Do the work."]
+    with box.spawn(*command, env=outer, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Round 1" in line for line in process.stderr)
+        process.terminate()
+        assert process.wait(60) == 1
+    box.wait_quiet()
+    assert task(box)["state"] == "stopped"
 
 
 def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(host, box):
@@ -149,7 +185,9 @@ def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(hos
 
 
 def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(host, box):
-    host.model.push(Hang(), Hang(when=told("Let me look.")), ending(when=told("asked for the task")))
+    host.model.push(
+        Hang(), Hang(when=told("Let me look.")), ending(when=told("asked for the task"))
+    )
     name = json.loads(supervise(host, "Do the work.", "--json").stdout)["id"]
     host.wait_woken()
     tui = host.terminal(WAKELINE, "attach", name)
@@ -159,6 +197,8 @@ def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(h
     host.model.wait_for(told("Let me look."))
     tui.esc()
     box.wait(lambda: task(box)["state"] == "paused")
+    tui.ask("Carry on soon.")  # a host may take no message between Esc and the next prompt
+    assert task(box)["state"] == "paused"
 
     box.wakeline("now", name)
     assert wait_task(box, state="done")["answer"] == "All done."
@@ -170,6 +210,7 @@ def test_a_login_in_a_variable_is_lent_and_after_a_reboot_asks_for_it_again(clau
     claude.model.push(Shell("true"), Say("One."), Hang(), ending())
     name = json.loads(supervise(claude, "Do the work.", "--json").stdout)["id"]
     claude.wait_woken(count=2)
+    wait_task(box, rounds=1, phase="round")
     box.end_processes()
     box.settings('retry_delay = "1s"')
     box.wakeline("enable")  # starts the daemon, as the service would

@@ -110,14 +110,14 @@ def test_now_gives_a_task_that_is_out_of_rounds_as_many_again():
     assert (night.task.state, night.task.rounds, night.wake.state) == ("exhausted", 4, "failed")
 
 
-def test_a_weeks_limit_is_waited_out_and_is_no_round():
+def test_a_limit_is_waited_out_and_is_no_round():
     night = Night(answers=["DONE {}"], max_rounds=1)
-    night.host.limited_until = night.now + 6 * DAY
-    night.advance(7 * DAY)
+    night.host.limited_until = night.now + 5 * HOUR
+    night.advance(DAY)
     assert len(night.host.refusals) == 1
     assert night.inputs()[-1].at == night.host.limited_until + 2
     assert (night.task.state, night.task.restarts) == ("done", {"limit": 1})
-    assert night.task.waited == pytest.approx(6 * DAY, abs=10)
+    assert night.task.waited == pytest.approx(5 * HOUR, abs=10)
 
 
 def test_five_errors_in_a_row_back_off_from_ten_seconds_and_fail_the_task():
@@ -136,7 +136,7 @@ def test_errors_between_good_rounds_do_not_add_up():
 
 @pytest.mark.parametrize("trouble", [HANG, Failure("context", "Too long.")])
 def test_a_run_that_always_hangs_or_overflows_stops_after_five_tries(trouble):
-    night = Night(*[trouble] * 9)
+    night = Night(*[trouble] * 9, stall_after=MINUTE)
     night.advance(DAY)
     assert (night.task.state, len(night.inputs()), night.worker.run) == ("failed", 5, None)
 
@@ -176,6 +176,14 @@ def test_a_network_that_never_returns_fails_the_task_in_the_end():
     assert night.task.state == "failed"
 
 
+def test_credits_that_another_session_finds_spent_block_a_waiting_task():
+    night = Night(OVERLOAD)
+    night.advance(3)
+    night.host.prompt(night.agent("other", script=[Failure("blocked", "Out of credits.")]))
+    night.advance(MINUTE)
+    assert (night.task.state, "Out of credits." in night.wake.reason) == ("blocked", True)
+
+
 def test_a_lost_sign_in_blocks_until_now():
     night = Night(Failure("sign_in", "Not logged in."), answers=["DONE {}"])
     night.advance(DAY)
@@ -187,9 +195,9 @@ def test_a_lost_sign_in_blocks_until_now():
 
 @pytest.mark.parametrize("limited", [False, True])
 def test_the_deadline_ends_a_round_or_a_wait(limited):
-    night = Night(HANG, stall_after=DAY, deadline=Simulation().now + HOUR)
+    night = Night(HANG, stall_after=DAY, deadline=Simulation().now + 5 * MINUTE)
     night.host.limited_until = night.now + DAY * limited
-    night.advance(HOUR + MINUTE)
+    night.advance(6 * MINUTE)
     assert (night.task.state, night.worker.run, night.running) == ("exhausted", None, False)
 
 

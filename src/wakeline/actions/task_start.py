@@ -23,7 +23,7 @@ from wakeline.store.sessions import SESSIONS
 from wakeline.store.tasks import TASKS, of_session
 from wakeline.store.wakes import WAKES
 from wakeline.system import git, lenders, processes
-from wakeline.system.environment import is_secret
+from wakeline.system.environment import is_secret, storable
 from wakeline.triggers.base import Context
 from wakeline.triggers.task import journal, steps
 
@@ -44,22 +44,31 @@ def start(order: Order) -> Task:
     with _lookup.reading() as context:
         session = _adopted(context, order) if order.session else _new(context, order)
         wrapper = context.settings.commands.get(session.host, ())
-    launch = session.launch or {}
-    base = git.base(session.cwd, launch["env"])
+    # An adopted session gives up its own continue, so it must not do that in vain.
+    if order.session and (problem := _try_flags(session, wrapper, order.flags)):
+        raise _not_started(session, problem)
+    env = storable(os.environ, hosts.load(session.host).ENV_PREFIXES)
+    task = order.terms._replace(
+        folder=os.getcwd(),
+        env=env,
+        launch=session.launch or {},
+        label=one_line(order.terms.label, 100),
+        base=git.base(session.cwd, env),
+    )
     with _lookup.changing() as context:
         stored = sessions.ensure(context.db, session)
         _refuse_second(context.db, stored)
         SESSIONS.update(context.db, stored, headless=True, ignored=False, cwd=session.cwd)
-        task = order.terms._replace(
-            id=context.new_id(), session=stored.key, created_at=context.now, base=base
-        )
-        task = task._replace(folder=session.cwd, launch=launch, label=one_line(task.label, 100))
+        task = task._replace(id=context.new_id(), session=stored.key, created_at=context.now)
         task = lend(context, steps.begin(context, task, order.prompt))
-    if problem := _await_start(task, session._replace(launch=task.launch), wrapper, order.flags):
+    try:
+        problem = _await_start(task, session._replace(launch=task.launch), wrapper, order.flags)
+    except KeyboardInterrupt:
+        tasks.stop(task.id, force=True)
+        raise
+    if problem:
         _undo(task, stored)
-        title = hosts.load(session.host).TITLE
-        hint = f"Check that {session.host} runs here with these flags."
-        raise UserError("not_started", f"{title} did not take the task: {problem}", hint)
+        raise _not_started(session, problem)
     return task
 
 
@@ -78,9 +87,10 @@ def lend(context: Context, task: Task) -> Task:
         lenders.dismiss(task.lender)
     session = SESSIONS.get(context.db, task.session)
     name = lenders.start(_lent(session.host, task.launch.get("login", ""), os.environ))
-    launch = {**task.launch, "env": {**task.launch["env"], lenders.VARIABLE: name}}
+    mark = {lenders.VARIABLE: name}
+    launch = {**task.launch, "env": {**task.launch["env"], **mark}}
     SESSIONS.update(context.db, session, launch=launch)
-    return TASKS.update(context.db, task, launch=launch, lender=name)
+    return TASKS.update(context.db, task, launch=launch, env={**task.env, **mark}, lender=name)
 
 
 def _lent(host: str, login: str, env: Mapping[str, str]) -> dict[str, str]:
@@ -210,6 +220,8 @@ def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -
     """Run the host with no prompt, which costs no request, and see if it names a flag."""
     if not flags:
         return ""
+    # With no prompt it needs no login.
+    session = session._replace(launch={**(session.launch or {}), "login": ""})
     try:
         act = hosts.load(session.host, "act")
         command = act.resume(session._replace(id=""), Parcel("", "", False), wrapper)
@@ -230,6 +242,11 @@ def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -
     words = {word.strip("'\"`.,:") for word in said.split()}
     named = any(part in words for flag in flags for part in flag.split("=", 1))
     return one_line(said, 400) if done.returncode and named else ""
+
+
+def _not_started(session: Session, problem: str) -> UserError:
+    message = f"{hosts.load(session.host).TITLE} did not take the task: {problem}"
+    return UserError("not_started", message, "Nothing was started. Mend that, and try again.")
 
 
 def _undo(task: Task, before: Session) -> None:

@@ -28,7 +28,7 @@ _NEWEST = "ORDER BY state = 'running' DESC, ended_at IS NULL DESC, created_at DE
 
 
 def matching(db: Database, given: str | None) -> list[Task]:
-    """The tasks with that id, label or session, else those of the nearest folder that has any."""
+    """The tasks with that id, label or session, else those of this folder or its project."""
     if given is not None:
         where = (
             "?1 != '' AND (substr(id, 1, length(?1)) = ?1 OR label = ?1 OR session IN"
@@ -36,8 +36,10 @@ def matching(db: Database, given: str | None) -> list[Task]:
         )
         return TASKS.select(db, f"{where} {_NEWEST}", one_line(given))
     folder = os.getcwd()
-    while not (found := TASKS.select(db, f"folder = ? {_NEWEST}", _text(folder))):
-        if folder == (folder := os.path.dirname(folder)):
+    where = "(folder = ?1 OR (SELECT cwd FROM session WHERE key = task.session) = ?1)"
+    while not (found := TASKS.select(db, f"{where} {_NEWEST}", _text(folder))):
+        is_project = os.path.exists(os.path.join(folder, ".git"))
+        if is_project or folder == (folder := os.path.dirname(folder)):
             break
     return found
 
@@ -106,8 +108,9 @@ def report(task_id: str) -> Result:
         wake = WAKES.first(context.db, "id = ?", task.id)
         row = _row(context, wake) if wake else {"reason": task.reason, "due_at": None}
         now = context.now
+    # The daemon's own count, which stays, may be a moment behind.
     if task.base and (task.ended_at is None or task.since > now - STOP_SECONDS):
-        task = task._replace(changes=git.changes(session.cwd, task.launch["env"], task.base))
+        task = task._replace(changes=git.changes(session.cwd, task.env, task.base))
     data = {
         **account.fields(task, session, now),
         "label": task.label,

@@ -23,6 +23,7 @@ class Task(NamedTuple):
     session: int
     created_at: float
     folder: str = ""  # where it was started
+    env: Json = EMPTY  # what may be stored of that shell's environment, for `until`
     launch: Json = EMPTY  # for every round, whatever a person reopens the session with
     label: str = ""
     mode: Mode = "signal"
@@ -99,7 +100,7 @@ _RESTARTS = {
     "stall": ("the host gave no sign of life", "The last turn was stopped: {}."),
     "tool": ("a tool call ran for too long", "The last turn was stopped: {}."),
 }
-_REMEDIES = {
+REMEDIES = {
     "blocked": "the account needs you ({}); add credit or raise its cap",
     "sign_in": "the host is not signed in ({}); sign in again",
 }
@@ -194,14 +195,14 @@ def _strikes(task: Task, turn: Turn) -> Json:
 
 
 def _recover(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
-    if turn.failure in _REMEDIES:
-        return task, Step("blocked", _REMEDIES[turn.failure].format(turn.message))
+    if turn.failure in REMEDIES:
+        return task, Step("blocked", REMEDIES[turn.failure].format(turn.message))
     if turn.failure == "other":
         return task, Step("failed", f"the host refused the turn: {turn.message}")
     cause = {"transient": "error"}.get(turn.failure, turn.failure) or turn.stopped_for
     cause = cause if cause in _RESTARTS else "crash"
     reason, note = _RESTARTS[cause]
-    if cause in ("error", "crash") and turn.message:
+    if cause in ("error", "crash", "stall") and turn.message:
         reason += f" ({turn.message})"
     offline = cause in ("error", "stall") and scene.now - task.woke_at < NETWORK_PATIENCE
     if cause == "limit" and scene.refusals >= MAX_ROUNDS:

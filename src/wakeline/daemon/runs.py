@@ -42,7 +42,9 @@ def take_in(shift: Shift, session: Session, run: Run, output: Output) -> Session
     context = shift.context
     run = watchdog.allow_for_sleep(context, run)
     if output.position != run.position:
-        sign_at = max(run.sign_at, context.now)
+        # A host that only says that it has no network gets nowhere, unless a suspend explains it.
+        offline = not run.slept and any(isinstance(e, events.Offline) for e in output.events)
+        sign_at = run.sign_at if offline else max(run.sign_at, context.now)
         run = RUNS.update(shift.db, run, position=output.position, sign_at=sign_at)
     for event in output.events:
         run = watchdog.note(context, run, event)

@@ -21,7 +21,9 @@ def note(context: Context, run: Run, event: Event) -> Run:
     fields: dict[str, Any] = {"sign_at": max(run.sign_at, context.now)}
     match event:
         case events.Progress():
-            fields.update(progressed=True, slept=False, sign_at=context.now)
+            fields.update(progressed=True, slept=False, sign_at=context.now, message="")
+        case events.Offline() if not run.slept:
+            fields = {"message": "the network cannot be reached"}
         case events.ToolStarted(_, call, description):
             tools = {**run.tools, call: [description, context.now]}
             fields.update(tools=tools, tool_calls=run.tool_calls + (call not in run.tools))
@@ -31,7 +33,7 @@ def note(context: Context, run: Run, event: Event) -> Run:
             fields.update(outcome="", failure="", message="")
         case events.TurnEnded(_, outcome, failure):
             kind, message = failure[:2] if failure else ("", "")
-            fields.update(outcome=outcome, failure=kind, message=message)
+            fields.update(outcome=outcome, failure=kind, message=message or run.message)
         case events.Compacted():
             fields.update(compacted=True)
         case events.Said(_, text):

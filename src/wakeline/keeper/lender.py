@@ -24,7 +24,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         # No hook fires while a task waits, so nothing else would restart a daemon that died.
         if not wait() and lenders.is_wanted(name) and not locks.is_held(doorbell.lock_file()):
             doorbell.ring()
-    return {}
+    sys.exit()  # it has no result, and no reason to start a daemon
 
 
 def _serve(name: str, env: dict[str, str]) -> None:

@@ -4,7 +4,7 @@ from wakeline.core.tasks import Task
 from wakeline.store.database import Database
 from wakeline.store.table import Table
 
-TASKS = Table("task", Task, "id", json=("launch", "turn", "denied", "restarts", "changes"))
+TASKS = Table("task", Task, "id", json=("env", "launch", "turn", "denied", "restarts", "changes"))
 
 
 def of_session(db: Database, session: int) -> Task | None:

@@ -31,7 +31,9 @@ def start(env: Mapping[str, str]) -> str:
 
 
 def names() -> list[str]:
-    return [name for name in os.listdir(paths.folder("keepers")) if name.startswith(_PREFIX)]
+    folder = paths.state("keepers")
+    entries = os.listdir(folder) if os.path.isdir(folder) else []
+    return [name for name in entries if name.startswith(_PREFIX)]
 
 
 def is_wanted(name: str) -> bool:
@@ -54,8 +56,7 @@ def start_keeper(name: str, spec: dict[str, Any]) -> None:
     if not lives(lender):
         keepers.start(name, spec)
         return
-    paths.folder("keepers", name)
-    files.write(keepers.path(name, "ticket"), b"")
+    keepers.reserve(name)
     files.write_json(keepers.path(lender, "requests", f"{name}.json"), spec)
     _ring(lender)
 

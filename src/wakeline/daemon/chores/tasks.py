@@ -41,7 +41,7 @@ class Tasks(Chore):
         if not task.checker:
             name = TASKS.update(self.db, task, checker=f"check-{self.context.new_id()}").checker
             timeout = task.tool_timeout or self.context.settings.tool_timeout
-            given = task.until, task.launch["env"], task.folder, timeout
+            given = task.until, task.env, task.folder, timeout
             self.shift.plan(name, lambda: world.start_check(name, *given))
         elif task.checker not in self.shift.working:
             if (result := world.run_result(task.checker)) is None:
@@ -70,23 +70,22 @@ class Tasks(Chore):
         halted = task.state != "running"
         if halted and wakes.running(self.db, task.session):
             return  # its round is still being ended
-        spare = [name for name in (task.lender, task.checker) if name and halted]
-        TASKS.update(self.db, task, untidy=False, **dict.fromkeys(_KEEPERS if halted else (), ""))
+        spare = {"lender": task.lender} if halted else {}
+        if halted or task.phase != "check":
+            spare["checker"] = task.checker
+        TASKS.update(self.db, task, untidy=False, **dict.fromkeys(spare, ""))
         folder, world = SESSIONS.get(self.db, task.session).cwd, self.shift.world
 
         def work() -> dict[str, Any]:
-            for name in spare:
+            for name in filter(None, spare.values()):
                 world.discard(name)
-            return world.changes(folder, task.launch["env"], task.base) if task.base else {}
+            return world.changes(folder, task.env, task.base) if task.base else {}
 
         self.shift.plan(label, work, partial(self._tidied, task))
 
     def _tidied(self, task: Task, changes: object) -> None:
         if changes and isinstance(changes, dict):
             TASKS.update(self.db, task, changes=changes)
-
-
-_KEEPERS = ("lender", "checker")
 
 
 def _ending(result: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ CREATE TABLE task (
     session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
     created_at REAL NOT NULL,
     folder TEXT NOT NULL,
+    env TEXT NOT NULL,
     launch TEXT NOT NULL,
     label TEXT NOT NULL,
     mode TEXT NOT NULL,

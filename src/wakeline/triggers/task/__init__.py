@@ -8,7 +8,7 @@ from wakeline.core.events import Event
 from wakeline.core.model import EMPTY, Run, Session, Wake
 from wakeline.core.tasks import Step, Task, Turn
 from wakeline.core.text import plain
-from wakeline.store import tasks, wakes
+from wakeline.store import holds, tasks, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.tasks import TASKS
 from wakeline.store.wakes import RUNS
@@ -82,12 +82,13 @@ class Tasks(Trigger):
     def prune(self, context: Context) -> None:
         import shutil
 
-        from wakeline.system import lenders
+        from wakeline.system import keepers, lenders
 
         old = context.now - context.settings.keep_jobs
-        for name in lenders.names():  # of a task that was lost with a damaged store
+        for name in lenders.names():  # of a task that was refused, or lost with a damaged store
             if not TASKS.first(context.db, "lender = ?", name):
                 lenders.dismiss(name)
+                shutil.rmtree(keepers.path(name), ignore_errors=True)
         for task in TASKS.select(context.db, "ended_at < ? AND NOT untidy", old):
             shutil.rmtree(journal.folder(task.id), ignore_errors=True)
             TASKS.delete(context.db, "id = ?", task.id)
@@ -133,7 +134,17 @@ def _attend(context: Context, task: Task) -> float | None:
         return None
     if task.phase == "jobs":
         _after_jobs(context, task)
+    elif task.phase == "due" and at_rest:
+        _heed_credits(context, task, session)
     return task.deadline
+
+
+def _heed_credits(context: Context, task: Task, session: Session) -> None:
+    """Another session may be the one to find that the account has no credit left."""
+    for hold in holds.on(context.db, holds.account_of(session)):
+        if hold.until is None and hold.model in ("", session.model):
+            reason = rules.REMEDIES["blocked"].format(hold.message)
+            return steps.take(context, task, Step("blocked", reason))
 
 
 def _after_jobs(context: Context, task: Task) -> None:

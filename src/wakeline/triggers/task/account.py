@@ -54,5 +54,5 @@ def lines(task: dict[str, Any]) -> list[str]:
         new = f", {stat['untracked']} untracked" if stat["untracked"] else ""
         changed = f"{stat['files']} changed (+{stat['insertions']} -{stat['deletions']})"
         found.append(f"Branch {task['branch']}; files: {changed}{new}")
-    reopen = f"    Reopen it: {task['reopen']}" if task["reopen"] else ""
-    return [*found, f"Its log: wakeline logs {task['id']}{reopen}"]
+    found.append(f"Its log: wakeline logs --follow {task['id']}")
+    return [*found, f"Reopen it: {task['reopen']}"] if task["reopen"] else found

@@ -25,7 +25,7 @@ def begin(context: Context, task: Task, prompt: str) -> Task:
     fields = {"id": task.id, "source": task.id, "label": task.label, "if_closed": "resume"}
     data = _round_data(context, task)
     wake = context.owe(task.session, "task", context.now, text=prompt, data=data, **fields)
-    context.log(task.session, "task_started", "the task was started", wake)
+    context.log(task.session, "started", "you started it", wake)
     journal.write(context, task.id, f"Task {task.id} was started.")
     return task
 
@@ -44,7 +44,7 @@ def turn_ended(context: Context, task: Task, turn: Turn) -> None:
         journal.write(context, task.id, f"Round {after.rounds} ended.")
     if after.restarts != task.restarts:
         wake = WAKES.get(context.db, task.id)
-        context.log(task.session, "task_restarted", step.reason, wake)
+        context.log(task.session, "restarted", step.reason, wake)
     take(context, after, step)
 
 
@@ -152,15 +152,15 @@ def _make_due(context: Context, task: Task, step: Step) -> None:
 
 def _halt(context: Context, task: Task, state: Halt, reason: str) -> None:
     db, wake = context.db, WAKES.get(context.db, task.id)
-    task = task._replace(note=task.note or task_wording.ASKED_TO_GO_ON)
+    news = task.note.removeprefix(task_wording.ASKED_TO_GO_ON).strip()
+    task = task._replace(note=f"{task_wording.ASKED_TO_GO_ON}\n{news}".strip())
     task = _record_halt(context, task, state, reason)
     if task.ended_at is None:
-        # A wake on its way keeps its code, which the agent may yet be given.
         data = wake.data or _round_data(context, task)
         shown: State = "failed" if state in ("failed", "exhausted") else "blocked"
         context.settle(wake, shown, reason, due_at=context.now, data=data)
         return
-    context.log(task.session, f"task_{state}", reason, wake)
+    context.log(task.session, "task_done" if state == "done" else "cancelled", reason, wake)
     if wake.state == "sending":
         context.withdraw(wake, reason)
     else:
