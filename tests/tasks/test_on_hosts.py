@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 import psutil
+import pytest
 from harness.box import WAKELINE
 from harness.tasks import code_in, ending, supervise, task, wait_task
 
@@ -26,6 +27,8 @@ def sleepers(box):
     return found
 
 
+# OpenCode retries and compacts by itself, so its cases are in tests/contract/test_opencode.py.
+@pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
 def test_one_session_outlasts_a_limit_a_hang_a_5xx_a_full_context_and_the_daemon(host, box):
     box.settings('retry_delay = "1s"')
     host.model.push(
