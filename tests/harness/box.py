@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from harness import shims
 from wakeline.selftest.scratch import Scratch
 
 PATIENCE = 60  # seconds; it only bounds a failure
@@ -42,7 +44,8 @@ class Box(Scratch):
 
     def refuse_unless_private(self, env):
         """Raise unless `env` keeps a program's home and state inside this box."""
-        for name in ("HOME", "WAKELINE_STATE_DIR"):
+        on_windows = ("USERPROFILE", "APPDATA", "LOCALAPPDATA") if os.name == "nt" else ()
+        for name in ("HOME", "WAKELINE_STATE_DIR", *on_windows):
             path = Path(env.get(name) or REAL_HOME).resolve()
             if not path.is_relative_to(self.root) or REAL_HOME.is_relative_to(self.root):
                 raise RuntimeError(f"refusing to run: {name} is {path}, outside {self.root}")
@@ -56,11 +59,22 @@ class Box(Scratch):
         return path
 
     def script(self, name, text):
-        """Put a shell script on PATH."""
+        """Put a shell script on PATH. On Windows it is a batch file, so `echo` and `exit` work."""
+        if os.name == "nt":
+            (path := self.bin / f"{name}.cmd").write_text(f"@echo off\n{text}\n")
+            return path
         path = self.bin / name
         path.unlink(missing_ok=True)  # never write through a link to a real program
         path.write_text(f"#!/bin/sh\n{text}\n")
         path.chmod(0o755)
+        return path
+
+    def program(self, name, code):
+        """Put a Python program on PATH. On Windows it is behind a shim, as npm installs one."""
+        (source := self.bin / f"{name}.py").write_text(code, encoding="utf-8")
+        if os.name != "nt":
+            return self.script(name, f'exec {shlex.join([sys.executable, str(source)])} "$@"')
+        (path := self.bin / f"{name}.cmd").write_text(shims.for_script("python", source.name))
         return path
 
     def run(self, *command, env=None, **options):

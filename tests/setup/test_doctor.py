@@ -1,18 +1,20 @@
 """Each check notices when its thing is broken, and names a fix."""
 
 import json
+import os
 import shutil
 import sqlite3
 import sys
+import sysconfig
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from harness.box import WAKELINE
 
 from wakeline.hosts.fakes import Limit, Say
 from wakeline.setup import own_checks
-
-pytestmark = pytest.mark.posix
 
 
 def troubles(box, *options):
@@ -45,6 +47,11 @@ def settings(**values):
     return change
 
 
+def off_the_path(box):
+    (box.bin / "wakeline").unlink(missing_ok=True)
+    box.env["PATH"] = box.env["PATH"].removesuffix(os.pathsep + sysconfig.get_path("scripts"))
+
+
 def newer_store(box):
     with closing(sqlite3.connect(box.state / "wakeline.db")) as db:
         db.execute("PRAGMA user_version = 999")
@@ -53,8 +60,10 @@ def newer_store(box):
 PLUGIN = ".claude/skills/wakeline"
 OURS = "mcp__plugin_wakeline_wakeline"
 BREAKS = [
-    ("shell", "warn", lambda box: (box.bin / "wakeline").unlink()),
-    ("state folder", "fail", lambda box: box.state.chmod(0o777)),
+    ("shell", "warn", off_the_path),
+    pytest.param(
+        "state folder", "fail", lambda box: box.state.chmod(0o777), marks=pytest.mark.posix
+    ),
     ("settings", "fail", lambda box: box.settings("margin = true")),
     ("store", "fail", lambda box: write(box.state / "wakeline.db", "garbage" * 999)),
     ("store", "fail", newer_store),
@@ -63,7 +72,13 @@ BREAKS = [
     ("host", "fail", lambda box: box.script("claude", "exit 1")),
     ("hooks", "fail", lambda box: (box.home / PLUGIN / "hooks/hooks.json").unlink()),
     ("hooks", "fail", lambda box: edit(box.home / PLUGIN / "hooks/hooks.json", "Stop", "Go")),
-    ("MCP server", "fail", lambda box: edit(box.home / PLUGIN / ".mcp.json", "bin/", "gone/")),
+    (
+        "MCP server",
+        "fail",
+        lambda box: edit(
+            box.home / PLUGIN / ".mcp.json", f"{Path(WAKELINE).parent.name}/", "gone/"
+        ),
+    ),
     ("skill", "fail", lambda box: (box.home / PLUGIN / "SKILL.md").unlink()),
     ("skill", "warn", lambda box: write(box.home / PLUGIN / "SKILL.md", "Mine.", "a")),
     ("settings", "fail", lambda box: write(box.home / ".claude/settings.json", "{")),

@@ -15,8 +15,6 @@ from wakeline.setup import changes, doctor, origin, own_checks, state, update
 from wakeline.setup.targets import Choice
 from wakeline.system import locks, paths, user_files
 
-pytestmark = pytest.mark.posix
-
 SETUP = ("setup", "--yes", "--no-service")
 THEIRS = ("auth.json", "claude", "config.toml", "daemon.json", "logs/today", "opencode/auth.json")
 
@@ -51,6 +49,7 @@ def test_a_purge_of_a_shared_folder_takes_only_what_is_unmistakable(box, claude_
     assert tree(box.state) == before
 
 
+@pytest.mark.posix
 def test_the_usual_state_folder_is_spared_if_it_leads_somewhere_else(box, tree, monkeypatch):
     monkeypatch.delenv(paths.STATE_VARIABLE)
     fill(box.project, THEIRS)
@@ -61,6 +60,7 @@ def test_the_usual_state_folder_is_spared_if_it_leads_somewhere_else(box, tree, 
     assert tree(box.project) == before
 
 
+@pytest.mark.posix
 def test_a_rollback_restores_links_and_modes(box, tree):
     fill(box.home, ["real", "private"])
     link, private = box.home / "link", box.home / "private"
@@ -77,7 +77,7 @@ def test_a_rollback_restores_links_and_modes(box, tree):
 def test_a_rollback_goes_on_past_a_file_that_it_cannot_restore_and_names_it(box):
     fill(box.home, ["first", "second"])
     first, second = box.home / "first", box.home / "second"
-    named = r"It broke\. These could not be put back: \S+/first \("
+    named = r"It broke\. These could not be put back: \S+[/\\]first \("
     with pytest.raises(UserError, match=named), changes.all_or_nothing([first, second]):
         first.unlink()
         first.mkdir()
@@ -119,7 +119,7 @@ def test_the_live_test_gives_each_step_only_what_is_left_of_its_time(box, monkey
 
 
 def test_a_host_that_hangs_fails_the_live_check_and_is_told_how_to_allow_more(box):
-    box.script("claude", "exec sleep 600")
+    box.program("claude", "import time; time.sleep(600)")
     done = box.wakeline("doctor", "--live", "--timeout", "5s", check=False)
     assert done.returncode == 1 and "ran out of time" in done.stdout
     assert "--timeout 20s" in done.stdout
@@ -141,6 +141,7 @@ def test_an_update_asks_about_hooks_and_never_moves_the_state(box, claude_home, 
     assert tree(claude_home) == before
 
 
+@pytest.mark.posix
 def test_the_removal_line_takes_away_all_that_the_installer_made(box, monkeypatch):
     venv, link = box.home / "a b/share/wakeline/venv", box.home / ".local/bin/wakeline"
     fill(venv, ["bin/wakeline"])
@@ -151,6 +152,7 @@ def test_the_removal_line_takes_away_all_that_the_installer_made(box, monkeypatc
     assert not venv.exists() and not link.is_symlink()
 
 
+@pytest.mark.posix
 def test_the_installer_takes_a_git_url_after_its_options(box, pytestconfig):
     box.script("uv", 'echo "$@"; exit 1')
     done = box.run(pytestconfig.rootpath / "install.sh", "--version", "v1", "file:///a/copy")

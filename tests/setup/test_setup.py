@@ -12,8 +12,6 @@ from wakeline.hosts import hook_lines, installing
 from wakeline.hosts.installing import Edited, Target
 from wakeline.setup import state
 
-pytestmark = pytest.mark.posix
-
 SETUP = ("setup", "--yes", "--no-service")
 RULE = "mcp__plugin_wakeline_wakeline"
 SAVED = {
@@ -31,12 +29,12 @@ def test_setting_up_twice_and_uninstalling_leaves_no_trace(box, claude_home, tre
     settings = claude_home / "settings.json"
     settings.write_bytes(saved)
     settings.chmod(0o640)
-    before = tree(box.home)
+    before, mode = tree(box.home), settings.stat().st_mode
 
     box.wakeline(*SETUP)
     backup = claude_home / "settings.json.wakeline-backup"
     assert backup.read_bytes() == saved
-    assert settings.stat().st_mode == backup.stat().st_mode == 0o100640
+    assert settings.stat().st_mode == backup.stat().st_mode == mode
     assert settings.read_bytes().count(RULE.encode()) == 1
     assert b"true" not in settings.read_bytes()
     once = tree(claude_home)
@@ -49,6 +47,7 @@ def test_setting_up_twice_and_uninstalling_leaves_no_trace(box, claude_home, tre
     assert tree(box.home) == before
 
 
+@pytest.mark.posix
 def test_a_symlink_is_followed_and_later_edits_stay(box, claude_home):
     real = box.home / "dotfiles.json"
     real.write_text('{\n  "model": "opus"\n}\n')
@@ -75,9 +74,14 @@ def _foreign_plugin(settings):
     [
         (lambda path: path.write_text('{"a": '), "settings.json", "not valid JSON"),
         (lambda path: path.write_text("{}", "utf-16"), "settings.json", "not UTF-8"),
-        (lambda path: path.symlink_to("nowhere"), "settings.json", "does not exist"),
+        pytest.param(
+            lambda path: path.symlink_to("nowhere"),
+            "settings.json",
+            "does not exist",
+            marks=pytest.mark.posix,
+        ),
         (lambda path: path.touch(0o444), "settings.json", "read-only"),
-        (Path.mkdir, "settings.json", "directory"),
+        (Path.mkdir, "settings.json", "cannot be read"),
         (_foreign_plugin, "plugin.json", "not written by it"),
     ],
 )
@@ -110,9 +114,11 @@ def test_a_dry_run_and_print_show_the_text_and_write_nothing(box, claude_home, t
     (claude_home / "settings.json").write_text('{\n"env": {"KEY": "hush"},\n"model": "opus"\n}')
     before = tree(box.home)
     diff = box.wakeline("setup", "--dry-run").stdout
-    assert f"+++ {claude_home}/settings.json" in diff and RULE in diff and "hush" not in diff
+    assert f"+++ {claude_home / 'settings.json'}" in diff and RULE in diff and "hush" not in diff
     files = box.json("setup", "--print", "--host", "claude")["files"]
-    assert json.loads(files[f"{claude_home}/settings.json"]) == {"permissions": {"allow": [RULE]}}
+    assert json.loads(files[str(claude_home / "settings.json")]) == {
+        "permissions": {"allow": [RULE]}
+    }
     assert tree(box.home) == before
 
 
@@ -134,6 +140,7 @@ def test_further_homes_are_remembered_for_the_uninstall(box, claude_home, tree):
     assert not tree(play)
 
 
+@pytest.mark.posix  # it goes by modes
 def test_a_purge_spares_what_else_the_state_folder_holds(box, claude_home, tree):
     box.wakeline(*SETUP)
     box.wait_quiet()
@@ -171,6 +178,7 @@ def test_an_edited_skill_outlives_the_uninstall(box, claude_home):
 
 
 @pytest.mark.parametrize("name", ["wakeline", 'it\'s "50%" $HOME `é`/wakeline'])
+@pytest.mark.posix
 def test_the_hook_line_passes_the_exit_code_on_and_is_silent_without_the_program(box, name):
     program = box.root / "programs" / name
     program.parent.mkdir(parents=True)
@@ -204,6 +212,7 @@ def test_the_powershell_line_keeps_odd_characters_literal():
     )
 
 
+@pytest.mark.posix
 def test_bash_completes_verbs_and_options(box):
     script = """eval "$(wakeline completion bash)"
         COMP_WORDS=(wakeline "$@") COMP_CWORD=$#

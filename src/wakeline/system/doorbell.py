@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from wakeline.system import locks, paths
+from wakeline.system import files, locks, paths
 
 STARTING_SECONDS = 5  # how long one caller's start spares the others theirs
 
@@ -16,17 +16,13 @@ def lock_file() -> str:
 
 
 def address() -> str:
-    """A FIFO, or on Windows the name of an event."""
-    if sys.platform == "win32":
-        import binascii
-
-        return f"wakeline-{binascii.crc32(os.fsencode(paths.state_dir().lower())):08x}"
+    """A FIFO. On Windows the path only names an event."""
     return paths.state("doorbell")
 
 
 def ring(start: bool = True) -> None:
     """Call this after a change is committed. A sandboxed caller must not `start` a daemon."""
-    _signal()
+    signal(address())
     if start and not locks.is_held(lock_file()) and _claim_start():
         _start()
 
@@ -36,31 +32,28 @@ def daemon_pid() -> int | None:
     if not locks.is_held(lock_file()):
         return None
     try:
-        with open(paths.state("daemon.pid")) as file:
-            return int(file.read())
-    except (FileNotFoundError, ValueError):
+        return int(files.read(paths.state("daemon.pid")))
+    except ValueError:
         return 0
 
 
 def started() -> None:
     """A new daemon calls this before it first reads the store, so that no ring goes unheard."""
     try:
-        os.unlink(paths.state("daemon.starting"))
-    except (FileNotFoundError, PermissionError):
+        files.remove(paths.state("daemon.starting"))
+    except PermissionError:
         pass
 
 
-def _signal() -> None:
+def signal(bell: str) -> None:
+    """Ring the bell at that path, if anybody listens."""
     if sys.platform == "win32":
-        import ctypes
+        from wakeline.system import windows
 
-        kernel = ctypes.windll.kernel32
-        if event := kernel.OpenEventW(0x0002, False, address()):  # EVENT_MODIFY_STATE
-            kernel.SetEvent(event)
-            kernel.CloseHandle(event)
+        windows.ring(bell)
     else:
         try:
-            descriptor = os.open(address(), os.O_WRONLY | os.O_NONBLOCK)
+            descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
             try:
                 os.write(descriptor, b".")
             finally:
@@ -79,8 +72,10 @@ def _claim_start() -> bool:
             if abs(time.time() - os.stat(marker).st_mtime) < STARTING_SECONDS:
                 return False
             os.utime(marker)
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             pass
+    except PermissionError:  # on Windows, while it is being removed
+        pass
     return True
 
 

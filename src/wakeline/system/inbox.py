@@ -5,6 +5,7 @@ A note is a small file, so a hook never waits for the store and cannot be hurt b
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 
@@ -14,9 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_posted = itertools.count()  # Windows' clock can give two notes the same time
+
 
 def post(note: dict[str, Any]) -> None:
-    name = f"{time.time_ns():020d}-{os.getpid()}.json"
+    name = f"{time.time_ns():020d}-{os.getpid()}-{next(_posted):09d}.json"
     files.write_json(os.path.join(paths.folder("inbox"), name), note)
 
 

@@ -7,10 +7,7 @@ import sys
 import time
 
 if sys.platform == "win32":
-    import msvcrt
-
-    def _lock(descriptor: int, shared: bool) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    from wakeline.system.windows import lock as _lock
 else:
     import fcntl
 

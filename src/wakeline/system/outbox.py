@@ -33,13 +33,10 @@ class Outbox:
         files.write(self.path("message"), text.encode())
 
     def take(self) -> str | None:
-        if not os.path.exists(self.path("message")):
-            return None
-        try:
-            os.replace(self.path("message"), self.path("taken"))
-        except FileNotFoundError:
-            return None
-        return self._taken()
+        message = self.path("message")
+        if os.path.exists(message) and files.move(message, self.path("taken")):
+            return self._taken()
+        return None
 
     def withdraw(self, token: str) -> bool:
         """Whether no hook has the message with `token`, and none ever will."""
@@ -50,8 +47,4 @@ class Outbox:
         files.remove(self.path("taken"))
 
     def _taken(self) -> str:
-        try:
-            with open(self.path("taken"), "rb") as file:
-                return file.read().decode()
-        except FileNotFoundError:
-            return ""
+        return files.read(self.path("taken")).decode()

@@ -31,6 +31,9 @@ def detach(
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     options = {"env": env, "cwd": os.path.abspath(os.sep), **streams, **options}
     if sys.platform == "win32":
+        from wakeline.system import batch
+
+        command = command if options.get("shell") else batch.safe(command, env)
         flags = NO_WINDOW | _NEW_GROUP
         try:
             return subprocess.Popen(command, creationflags=flags | _BREAK_AWAY, **options)
@@ -51,6 +54,10 @@ def birth(pid: int) -> str | None:
                 return None if fields[0] == b"Z" else f"{int(fields[19])}@{file.read(8)}"
         except (OSError, IndexError):
             return None
+    elif sys.platform == "win32":
+        from wakeline.system import windows
+
+        return windows.birth(pid)
     else:
         import psutil
 
@@ -86,8 +93,35 @@ def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
         try:
             process = psutil.Process(pid)
             return process.exe(), process.cmdline(), process.environ(), process.ppid()
-        except psutil.Error:
+        except (psutil.Error, OSError):
             return None
+
+
+class Group:
+    """A process that leads a group, and all that it starts: also orphans, which leave its tree.
+
+    Windows keeps no groups by itself, so the leader's starter makes this at once, with `new`.
+    Another process may make it too, while the leader lives.
+    """
+
+    def __init__(self, leader: int, new: bool = False) -> None:
+        self._leader = leader
+        if sys.platform == "win32":
+            from wakeline.system import windows
+
+            self._job = windows.Job(f"{leader}-{birth(leader)}")
+            if new:
+                self._job.add(leader)
+
+    def kill(self) -> None:
+        if sys.platform == "win32":
+            self._job.kill()
+            self._job.close()
+        else:
+            try:
+                os.killpg(self._leader, 9)
+            except OSError:
+                pass
 
 
 def end_tree(pid: int, born: str | None = None, grace: float = 5) -> None:

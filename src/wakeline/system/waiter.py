@@ -18,20 +18,20 @@ def _nap(deadline: float) -> float:
 
 
 if sys.platform == "win32":
+    from wakeline.system import windows
 
     class Waiter:
         def __init__(self) -> None:
-            self._kernel = ctypes.windll.kernel32
-            self._event = self._kernel.CreateEventW(None, False, False, doorbell.address())
+            self._bell = windows.Bell(doorbell.address())
 
         def wait(self, deadline: float, folders: Iterable[str] = ()) -> None:
-            self._kernel.WaitForSingleObject(self._event, int(_nap(deadline) * 1000) + 1)
+            self._bell.wait(_nap(deadline))
 
         def was_rung(self) -> bool:
-            return bool(self._kernel.WaitForSingleObject(self._event, 0) == 0)
+            return self._bell.wait(0)
 
         def interrupt(self) -> None:
-            self._kernel.SetEvent(self._event)
+            self._bell.ring()
 
 else:
     _ABSOLUTE_AND_CANCEL_ON_SET = 1 | 2
