@@ -11,9 +11,9 @@ import pytest
 from wakeline import selftest
 from wakeline.core.errors import UserError
 from wakeline.selftest.scratch import Scratch
-from wakeline.setup import changes, doctor, origin, own_checks, state, update
+from wakeline.setup import changes, doctor, install, origin, own_checks, state, uninstall, update
 from wakeline.setup.targets import Choice
-from wakeline.system import locks, paths, user_files
+from wakeline.system import doorbell, files, homes, locks, paths, user_files
 
 SETUP = ("setup", "--yes", "--no-service")
 THEIRS = ("auth.json", "claude", "config.toml", "daemon.json", "logs/today", "opencode/auth.json")
@@ -91,6 +91,23 @@ def test_a_small_disk_is_not_called_full(box, monkeypatch, free, status):
     usage = shutil.disk_usage(box.home)._replace(free=free)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert own_checks._state_folder().status == status
+
+
+@pytest.mark.parametrize("purge", [False, True])
+def test_a_full_state_disk_does_not_stop_an_uninstall(box, claude_home, tree, monkeypatch, purge):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(doorbell, "ring", lambda: None)
+    install.setup(Choice(), lambda *_: True, dry_run=False, with_service=False, linger=False)
+    monkeypatch.setattr(files, "write", full)
+    uninstall.uninstall(Choice(), lambda *_: True, dry_run=False, purge=purge)
+    assert not tree(claude_home) and not homes.known() and box.state.exists() != purge
+
+
+def test_the_folder_to_put_on_path_is_not_a_virtual_environments(box):
+    (box.home / ".profile").unlink()
+    assert f"Put {box.bin} first" in own_checks._shell().fix
 
 
 def test_a_check_that_cannot_be_made_does_not_cost_the_report(box, monkeypatch):

@@ -114,6 +114,20 @@ def settle(text: str, original: str | None) -> str | None:
     return original if text.strip() == "{}" and not (original or "").strip() else text
 
 
+def include(text: str | None, place: tuple[str, ...], value: str) -> str | None:
+    """`append`, unless the list has `value` already."""
+    items = get(text, place)
+    return text if isinstance(items, list) and value in items else append(text, place, value)
+
+
+def exclude(text: str, place: tuple[str, ...], value: str, original: str | None) -> str | None:
+    """Undo `include`."""
+    items = get(text, place)
+    if not isinstance(items, list) or value not in items:
+        return text
+    return settle(delete(text, (*place, items.index(value)), original), original)
+
+
 def _insert(text: str, place: Place, key: str | None, value: object) -> str:
     parent = _find(text, place)
     label = "" if key is None else f"{json.dumps(key)}: "

@@ -89,7 +89,7 @@ def _piece(name: str, piece: Piece) -> Check | None:
 def _plugin() -> Check:
     if shutil.which("wakeline"):
         return Check("plugin", "ok", "Installed from the marketplace.")
-    fix = f"Put the folder of {targets.program()} on PATH."
+    fix = f"Put {targets.program_folder()} on PATH."
     return Check("plugin", "fail", "The plugin calls `wakeline`, which is not on PATH.", fix)
 
 

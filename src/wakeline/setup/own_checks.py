@@ -49,7 +49,7 @@ def _shell() -> Check:
             found = shutil.which(os.fsdecode(said.stdout).strip().rpartition("\n")[2])
         except (OSError, subprocess.TimeoutExpired):
             found = None
-    fix = f"Put {Path(program).parent} first on PATH in your shell's profile."
+    fix = f"Put {targets.program_folder()} first on PATH in your shell's profile."
     if not found:
         message = "A login shell does not find `wakeline`, so an agent cannot start jobs with it."
         return Check("shell", "warn", message, fix)

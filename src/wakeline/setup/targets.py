@@ -67,6 +67,15 @@ def program() -> str:
     raise UserError("not_installed", "The `wakeline` command is not installed.", hint)
 
 
+def program_folder() -> Path:
+    """The folder to put on PATH: that of a link if there is one, which brings no Python along."""
+    real = program()
+    for link in (Path.home() / ".local" / "bin" / "wakeline", shutil.which("wakeline")):
+        if link and os.path.realpath(link) == os.path.realpath(real):
+            return Path(link).parent
+    return Path(real).parent
+
+
 def find(choice: Choice) -> list[Target]:
     """A target for every home that was named, or else for the usual and the remembered ones."""
     named = [_named_home(text, choice.hosts) for text in choice.homes]

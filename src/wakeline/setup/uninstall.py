@@ -10,7 +10,7 @@ from wakeline.hosts.installing import Target
 from wakeline.setup import changes, install, origin, service, state, targets
 from wakeline.setup.changes import Change
 from wakeline.setup.targets import Choice
-from wakeline.system import homes, paths
+from wakeline.system import files, homes, paths
 
 _MOST_SHOWN = 20
 
@@ -41,12 +41,13 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
         changes.apply(planned)
         if last:
             service.remove()
+        elif not choice.project:
+            for target in chosen:
+                homes.forget(target.host, str(target.home))
     changes.remove_if_empty(_folders_of(planned, chosen))
-    if not choice.project:
-        for home in homes.known():
-            if last or (home.host, Path(home.path)) in [(t.host, t.home) for t in chosen]:
-                homes.forget(home.host, home.path)
     if last:
+        if not purge:
+            files.remove(paths.state("homes.json"))  # no write, so a full disk is no obstacle
         state.hold()
         if purge:
             state.end_keepers()  # first, since a keeper's last act is to start a daemon

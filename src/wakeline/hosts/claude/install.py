@@ -20,7 +20,7 @@ _NO_HOOKS = ("disableAllHooks",)
 
 
 def pieces(target: Target) -> dict[str, Piece]:
-    folder = target.project / ".claude" if target.project else target.home
+    folder = _folder(target)
     plugin = folder / "skills" / "wakeline"
     found = {
         name: installing.own_file(plugin / path, text, mark)
@@ -34,8 +34,7 @@ def pieces(target: Target) -> dict[str, Piece]:
 
 
 def consent(target: Target) -> list[str]:
-    folder = target.project / ".claude" if target.project else target.home
-    if install_checks.load(folder / "settings.json").get("disableAllHooks") is True:
+    if install_checks.load(_folder(target) / "settings.json").get("disableAllHooks") is True:
         return ["disableAllHooks is turned off, so your other Claude Code hooks will run too."]
     return []
 
@@ -63,6 +62,10 @@ def plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
     }
 
 
+def _folder(target: Target) -> Path:
+    return target.project / ".claude" if target.project else target.home
+
+
 def _hooks(target: Target) -> dict[str, Any]:
     command = {"type": "command", "command": hook_lines.posix(target), "timeout": 30}
     rewake = {"asyncRewake": True, "rewakeSummary": "wakeline", "rewakeMessage": "wakeline:"}
@@ -88,17 +91,10 @@ def _hooks(target: Target) -> dict[str, Any]:
 def _allow(text: str | None) -> str | None:
     if text and json_edit.get(text, _NO_HOOKS) is True:
         text = json_edit.replace(text, _NO_HOOKS, False)
-    rules = json_edit.get(text, _ALLOW)
-    if isinstance(rules, list) and TOOLS in rules:
-        return text
-    return json_edit.append(text, _ALLOW, TOOLS)
+    return json_edit.include(text, _ALLOW, TOOLS)
 
 
 def _disallow(text: str, original: str | None) -> str | None:
     if json_edit.get(original, _NO_HOOKS) is True and json_edit.get(text, _NO_HOOKS) is False:
         text = json_edit.replace(text, _NO_HOOKS, True)
-    rules = json_edit.get(text, _ALLOW)
-    if not isinstance(rules, list) or TOOLS not in rules:
-        return text
-    text = json_edit.delete(text, (*_ALLOW, rules.index(TOOLS)), original)
-    return json_edit.settle(text, original)
+    return json_edit.exclude(text, _ALLOW, TOOLS, original)

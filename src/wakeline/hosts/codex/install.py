@@ -9,7 +9,6 @@ from wakeline.core.errors import UserError
 from wakeline.hosts import hook_lines, installing, json_edit, toml_edit
 from wakeline.hosts.codex import install_checks, install_hooks, install_trust
 from wakeline.hosts.installing import FOREIGN, Check, Piece, Target, Unusable
-from wakeline.system import user_files
 
 PROGRAM = "codex"
 TESTED = ("0.162.1", "0.177.3")
@@ -119,12 +118,7 @@ def _add_server(text: str, wanted: dict[str, Any]) -> str:
 
 
 def _events(path: Path) -> object:
-    """The `hooks` table of a file. Whether the file is sound is for its own piece to report."""
-    editor = json_edit if path.suffix == ".json" else toml_edit
-    try:
-        return editor.get(user_files.read(path), ("hooks",))
-    except (Unusable, UserError):
-        return None
+    return install_checks.value_in(path, ("hooks",))
 
 
 def _hooks_go_inline(hooks_file: Path, config: Path) -> bool:

@@ -29,7 +29,7 @@ def checks(target: Target) -> Iterator[Check]:
 
 def setting(target: Target, *place: str) -> Any:
     """The value that holds: the project's, else the user's."""
-    values = (_get(folder / "config.toml", place) for folder in _folders(target))
+    values = (value_in(folder / "config.toml", place) for folder in _folders(target))
     return next((value for value in values if value is not None), None)
 
 
@@ -37,7 +37,8 @@ def _folders(target: Target) -> list[Path]:
     return [target.project / ".codex", target.home] if target.project else [target.home]
 
 
-def _get(path: Path, place: tuple[str, ...]) -> Any:
+def value_in(path: Path, place: tuple[str, ...]) -> Any:
+    """A value in a settings file. Whether the file is sound is for its own piece to report."""
     editor = json_edit if path.suffix == ".json" else toml_edit
     try:
         return editor.get(install_advice.text_of(path), place)
@@ -98,9 +99,9 @@ def _hook_commands(target: Target) -> dict[Path, str]:
     return {
         path: "\n".join(
             str(handler.get("command"))
-            for _, handler in install_hooks.walk(_get(path, ("hooks",)))
+            for _, handler in install_hooks.walk(value_in(path, ("hooks",)))
             if not install_hooks.is_ours(handler)
         )
-        + str(_get(path, ("notify",)))
+        + str(value_in(path, ("notify",)))
         for path in files
     }
