@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import psutil
 import pytest
 from harness import shims
 
@@ -36,6 +37,8 @@ def test_a_process_is_known_until_it_ends_though_nobody_has_collected_it(box):
     with start(box, sys.executable, "-c", HANG, 'é "x"') as child:
         child.stdout.readline()
         born = processes.birth(child.pid)
+        if sys.platform != "linux":  # hosts' own records are compared with it
+            assert float(born) == pytest.approx(psutil.Process(child.pid).create_time(), abs=1)
         _, argv, env, parent = processes.describe(child.pid)
         assert (argv[-1], env["HOME"], parent) == ('é "x"', str(box.home), os.getpid())
         processes.end_tree(child.pid, "another's mark")

@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from wakeline.system import files
+
 if sys.platform == "win32":
     from wakeline.system.windows import lock as _lock
 else:
@@ -33,7 +35,7 @@ def acquire(path: str, patience: float = 0) -> int | None:
 def is_held(path: str) -> bool:
     """Whether some process holds the lock. Creates nothing, so it works in a sandbox."""
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = files.patiently(os.open, path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
         return False
     try:

@@ -34,6 +34,7 @@ for _name, (_result, *_arguments) in {
     getattr(_kernel, _name).restype = _result
     getattr(_kernel, _name).argtypes = _arguments
 
+_EPOCH = 116_444_736_000_000_000  # 1970, in Windows' steps of 100 ns since 1601
 _EVENT_MODIFY_STATE, _SYNCHRONIZE = 0x2, 0x100000
 _PROCESS_TERMINATE, _PROCESS_SET_QUOTA, _PROCESS_QUERY_LIMITED = 0x1, 0x100, 0x1000
 _LOCK_AT_ONCE, _LOCK_EXCLUSIVE = 0x1, 0x2
@@ -93,6 +94,7 @@ def lock(descriptor: int, shared: bool) -> None:
 
 
 def birth(pid: int) -> str | None:
+    """When the process started, in seconds since 1970, without the cost of loading psutil."""
     if not (process := _kernel.OpenProcess(_PROCESS_QUERY_LIMITED | _SYNCHRONIZE, 0, pid)):
         return None
     times = [ctypes.c_uint64() for _ in range(4)]
@@ -100,7 +102,7 @@ def birth(pid: int) -> str | None:
     ended = _kernel.WaitForSingleObject(process, 0) == 0
     known = _kernel.GetProcessTimes(process, *map(ctypes.byref, times))
     _kernel.CloseHandle(process)
-    return str(times[0].value) if known and not ended else None
+    return str((times[0].value - _EPOCH) / 1e7) if known and not ended else None
 
 
 class Job:
