@@ -22,7 +22,7 @@ from wakeline.store.holds import HOLDS
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.tasks import TASKS, of_session
 from wakeline.store.wakes import WAKES
-from wakeline.system import git, lenders, processes
+from wakeline.system import batch, git, lenders, processes
 from wakeline.system.environment import is_secret, storable
 from wakeline.triggers.base import Context
 from wakeline.triggers.task import journal, steps
@@ -226,7 +226,7 @@ def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -
         act = hosts.load(session.host, "act")
         command = act.resume(session._replace(id=""), Parcel("", "", False), wrapper)
         done = subprocess.run(
-            command.argv,
+            batch.safe(command.argv, command.env),
             env={**command.env, "WAKELINE_IGNORE": "1"},
             cwd=command.cwd,
             input=b"",

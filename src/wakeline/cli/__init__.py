@@ -48,5 +48,8 @@ class _Verbs(click.Group):
 @click.version_option(__version__, message="wakeline %(version)s")
 def main() -> None:
     """Wake a coding agent's session at the right moment, once, with the rights it had."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    # On Windows a pipe would get the ANSI code page, which no agent expects.
+    encoding = "utf-8" if sys.platform == "win32" else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="replace")

@@ -7,6 +7,7 @@ import click
 
 from wakeline.actions import attach
 from wakeline.cli._common import state_dir_option
+from wakeline.system import batch
 
 
 @click.command()
@@ -18,6 +19,6 @@ def command(target: str, wait: bool) -> None:
     host = attach.attach(target, wait, lambda text: click.echo(text, err=True))
     click.echo(shlex.join(host.argv), err=True)
     if sys.platform == "win32":
-        sys.exit(subprocess.call(host.argv, env=host.env, cwd=host.cwd))
+        sys.exit(subprocess.call(batch.safe(host.argv, host.env), env=host.env, cwd=host.cwd))
     os.chdir(host.cwd)
     os.execve(host.argv[0], host.argv, {**host.env, "PWD": host.cwd})

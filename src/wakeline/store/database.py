@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from wakeline.core.errors import UserError
-from wakeline.system import paths
+from wakeline.system import files, paths
 
 Database = sqlite3.Connection
 _MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
@@ -107,7 +107,7 @@ def set_aside(now: float) -> str:
     kept = f"{path}.damaged-{now:.0f}-{os.urandom(2).hex()}"
     for suffix in ("-journal", ""):
         if os.path.exists(path + suffix):
-            os.rename(path + suffix, kept + suffix)
+            files.patiently(os.rename, path + suffix, kept + suffix)
     return kept
 
 

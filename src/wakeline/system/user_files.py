@@ -54,6 +54,6 @@ def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:
             file.write(data)
         if mode is not None:
             os.chmod(draft, mode)
-        os.replace(draft, real)
+        files.patiently(os.replace, draft, real)
     finally:
         files.remove(draft)

@@ -14,5 +14,6 @@ ENV_PREFIXES = ("CODEX_", "OPENAI_")
 
 
 def default_home(env: Mapping[str, str]) -> str:
-    user = env.get("HOME") or os.path.expanduser("~")
+    # On Windows, Codex pays no heed to HOME, which Git Bash sets.
+    user = (os.name != "nt" and env.get("HOME")) or os.path.expanduser("~")
     return os.path.realpath(env.get("CODEX_HOME") or os.path.join(user, ".codex"))

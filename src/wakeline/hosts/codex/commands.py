@@ -1,6 +1,7 @@
 """The command lines that start Codex with a session's own rights."""
 
 import json
+import os
 from collections.abc import Sequence
 
 from wakeline.core.model import Json, Session
@@ -18,7 +19,8 @@ _WORKSPACE_DEFAULTS = {
 
 def environment_of(session: Session, known: Json) -> dict[str, str]:
     env = dict(known["env"])
-    if default_home(env) != session.home:
+    # On Windows, Codex asks the system for the user's folder, and no variable tells the answer.
+    if os.name == "nt" or default_home(env) != session.home:
         env["CODEX_HOME"] = session.home
     return env
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import time
 import uuid
 from collections.abc import Mapping
@@ -45,7 +46,10 @@ class Fake(fakes.FakeModel):
         updates = {"updater": {"autoUpdateEnabled": False}}
         fakes.create(home / ".codex" / "app-server-daemon" / "settings.json", updates)
         # After a 401, Codex would take the made-up login to the real service.
-        return {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{self.url}/oauth/token"}
+        env = {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{self.url}/oauth/token"}
+        if os.name == "nt":  # where Codex would use the real profile, whatever USERPROFILE says
+            env["CODEX_HOME"] = str(home / ".codex")
+        return env
 
     def headless(self, binary: str, *flags: str) -> list[str]:
         return [binary, "exec", "--json", "--skip-git-repo-check", *flags, "-"]

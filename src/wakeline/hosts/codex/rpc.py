@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from wakeline import __version__
-from wakeline.system import processes
+from wakeline.system import batch, processes
 
 CONTROL_SOCKET = os.path.join("app-server-control", "app-server-control.sock")
 
@@ -49,7 +49,7 @@ def private(
 ) -> Iterator[Server]:
     """Start `command app-server`. It makes no model request by itself."""
     child = subprocess.Popen(
-        [*command, "app-server"],
+        batch.safe([*command, "app-server"], env),
         env=env,
         cwd=os.path.expanduser("~"),
         stdin=subprocess.PIPE,
