@@ -43,14 +43,14 @@ const hook = (payload) =>
 function save(id) {
   if (!places) return
   const text = JSON.stringify(marks.get(id))
-  const files = [path.join(places.folder, `${rootOf(id)}.${id}.json`), `${places.outbox}${id}.marks`]
-  for (const file of files) {
+  const live = path.join(places.folder, `${rootOf(id)}.${id}.json`)
+  for (const file of [live, `${places.outbox}${id}.marks`]) {
     fs.writeFileSync(`${file}.${process.pid}.tmp`, text, { mode: 0o600 })
     fs.renameSync(`${file}.${process.pid}.tmp`, file)
   }
 }
 
-// For wakeline's runs. OpenCode prints nothing before the first answer, or while it streams or waits.
+// For wakeline's runs: OpenCode is silent before the first answer, and while it streams or waits.
 function print(type, fields) {
   printedAt = Date.now()
   process.stdout.write(JSON.stringify({ type: `wakeline.${type}`, ...fields }) + "\n")
@@ -113,7 +113,8 @@ export const Wakeline = async ({ client, directory }) => {
 
   function onEvent({ event: { type, properties } }) {
     const { sessionID: id, info, status } = properties
-    if (/^session\.(created|updated)$/.test(type) && info.parentID) parents.set(info.id, info.parentID)
+    if (/^session\.(created|updated)$/.test(type) && info.parentID)
+      parents.set(info.id, info.parentID)
     if (OWN_RUN) printSigns(type, properties)
     const asking = { ...marks.get(id)?.asking }
     if (type === "session.status" && status.type !== marks.get(id)?.status) {
@@ -163,7 +164,8 @@ export const Wakeline = async ({ client, directory }) => {
       watcher?.close()
       for (const id of served) mark(id, { status: "idle", asking: {}, disposed })
       // The daemon sees the close of older sessions at its next look.
-      const told = [...served].filter((id) => !parents.has(id)).slice(-3).map((id) => tell("changed", id))
+      const newest = [...served].filter((id) => !parents.has(id)).slice(-3)
+      const told = newest.map((id) => tell("changed", id))
       await Promise.race([Promise.all(told), pause(places ? 50 : 2000)])
     }),
   }
