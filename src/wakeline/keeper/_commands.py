@@ -10,7 +10,7 @@ import threading
 
 from wakeline.keeper._groups import Group
 from wakeline.keeper._log import TAIL
-from wakeline.system import processes
+from wakeline.system import batch, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def run_job(
         command = _Command(work, start_new_session=True)
     except (OSError, ValueError) as error:
         return {"error": _why_not(work, error)}
+    processes.Group(command.child.pid, new=True)
     started(command.child.pid)
     return command.follow(output)
 
@@ -61,7 +62,7 @@ class _Command:
         self._reader, self._writer = os.pipe()
         try:
             self.child = subprocess.Popen(
-                [_program(work), *work["argv"][1:]],
+                batch.safe([_program(work), *work["argv"][1:]], work["env"]),
                 env=work["env"],
                 cwd=work["cwd"],
                 stdin=subprocess.DEVNULL,

@@ -27,28 +27,20 @@ class _Base:
 
 
 if sys.platform == "win32":
-    import ctypes
-
-    _kernel = ctypes.windll.kernel32
+    from wakeline.system import windows
 
     class Group(_Base):
         """A job object that is set to kill on close."""
 
         def __init__(self) -> None:
             self.options = {}
-            self._job = _kernel.CreateJobObjectW(None, None)
-            # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose fifth word is LimitFlags.
-            limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()
-            limits[4] = 0x2000  # JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-            _kernel.SetInformationJobObject(self._job, 9, limits, ctypes.sizeof(limits))
+            self._job = windows.Job()
 
         def add(self, pid: int) -> None:
-            process = _kernel.OpenProcess(0x0101, False, pid)  # SET_QUOTA and TERMINATE
-            _kernel.AssignProcessToJobObject(self._job, process)
-            _kernel.CloseHandle(process)
+            self._job.add(pid, kill_on_close=True)
 
         def __exit__(self, *_: object) -> None:
-            _kernel.CloseHandle(self._job)
+            self._job.close()
 
 else:
 

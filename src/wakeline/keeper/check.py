@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
-import sys
 import threading
 
 from wakeline.system import keepers, processes
@@ -25,6 +23,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         )
     except (OSError, ValueError) as error:
         return {"error": str(error)}
+    group = processes.Group(child.pid, new=True)
     keepers.note_child(name, child.pid)
     assert child.stdout
     tail = bytearray()
@@ -36,11 +35,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     except subprocess.TimeoutExpired:
         processes.end_tree(child.pid)
         result = {"timeout": spec["timeout"]}
-    if sys.platform != "win32":
-        try:
-            os.killpg(child.pid, signal.SIGKILL)  # what it left in the background
-        except OSError:
-            pass
+    group.kill()  # what it left in the background
     reader.join(2)  # something that has left the group may hold the pipe for ever
     return {**result, "output": tail.decode(errors="replace")}
 

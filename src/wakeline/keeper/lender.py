@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import select
 import sys
-import time
 
 from wakeline.system import doorbell, files, keepers, lenders, locks
 
@@ -40,16 +39,11 @@ def _serve(name: str, env: dict[str, str]) -> None:
 def _listen(name: str) -> Callable[[], bool]:
     """A function that waits for a while, and says whether the bell was rung."""
     if sys.platform == "win32":
+        from wakeline.system import windows
 
-        def wait() -> bool:
-            time.sleep(2)
-            return False
-
+        event = windows.Bell(keepers.path(name, "bell"))
+        return lambda: event.wait(REVIVE_EVERY)
     else:
         os.mkfifo(keepers.path(name, "bell"), 0o600)
         bell = os.open(keepers.path(name, "bell"), os.O_RDWR)
-
-        def wait() -> bool:
-            return bool(select.select([bell], [], [], REVIVE_EVERY)[0] and os.read(bell, 512))
-
-    return wait
+        return lambda: bool(select.select([bell], [], [], REVIVE_EVERY)[0] and os.read(bell, 512))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import time
 
 from wakeline.system import environment, files, locks, paths, processes
@@ -86,10 +85,7 @@ def result(name: str) -> dict[str, Any]:
 
 def progress(name: str) -> dict[str, Any]:
     """The keeper's `pid`, and a condition's `checks` with the last one's `exit_code`, `output`."""
-    try:
-        return files.read_json(path(name, "progress.json")) or {}
-    except PermissionError:  # on Windows, while it is being replaced
-        return {}
+    return files.read_json(path(name, "progress.json")) or {}
 
 
 def announce(name: str) -> None:
@@ -115,9 +111,6 @@ def stop(name: str) -> None:
     child = files.read_json(path(name, "child.json"))
     if not child or not processes.is_alive(child["pid"], child["born"]):
         return
+    group = processes.Group(child["pid"])
     processes.end_tree(child["pid"], child["born"])
-    if sys.platform != "win32":
-        try:
-            os.killpg(child["pid"], 9)  # orphans, which are in its group but no longer in its tree
-        except OSError:
-            pass
+    group.kill()

@@ -8,9 +8,8 @@ carries nothing, and it never answers.
 from __future__ import annotations
 
 import os
-import sys
 
-from wakeline.system import files, keepers, paths
+from wakeline.system import doorbell, files, keepers, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,12 +66,4 @@ def dismiss(name: str) -> None:
 
 
 def _ring(name: str) -> None:
-    if sys.platform != "win32":
-        try:
-            bell = os.open(keepers.path(name, "bell"), os.O_WRONLY | os.O_NONBLOCK)
-            try:
-                os.write(bell, b".")
-            finally:
-                os.close(bell)
-        except OSError:
-            pass  # it has gone, or has yet to start and will look by itself
+    doorbell.signal(keepers.path(name, "bell"))  # one that has yet to start will look by itself
