@@ -1,7 +1,10 @@
 """`wakeline schedule`, for a session that is closed."""
 
 import pytest
+from click.testing import CliRunner
 from mcp_server.client import closed_session
+
+from wakeline import cli
 
 
 @pytest.fixture
@@ -77,8 +80,8 @@ def test_each_refusal_names_its_option(box, session):
         ("--max-runs", "Look.", "--every", "1h", "--max-runs", "0"),
         ("The prompt", "x" * 16001, "--every", "1h"),
     ]:
-        done = box.wakeline("schedule", "add", "--session", session, *arguments, check=False)
-        assert done.returncode == 1
+        done = CliRunner().invoke(cli.main, ["schedule", "add", "--session", session, *arguments])
+        assert done.exit_code == 1
         assert done.stderr.startswith(f"wakeline: {option} ")
         assert "Example: " in done.stderr
     nameless = box.json("schedule", "add", "--every", "1h", "Look.", check=False)

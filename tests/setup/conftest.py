@@ -1,5 +1,10 @@
 import pytest
 
+from wakeline.setup import install
+from wakeline.setup.targets import Choice
+from wakeline.store import database
+from wakeline.system import doorbell
+
 
 @pytest.fixture
 def tree():
@@ -20,3 +25,10 @@ def claude_home(box):
     box.script("claude", "echo 2.1.358")
     (box.home / ".claude").mkdir()
     return box.home / ".claude"
+
+
+@pytest.fixture
+def set_up_here(claude_home, monkeypatch):
+    """`wakeline setup` for Claude Code without starting a process, which is most of its cost."""
+    monkeypatch.setattr(doorbell, "ring", lambda: database.connect().close())
+    install.setup(Choice(), lambda *_: True, dry_run=False, with_service=False, linger=False)

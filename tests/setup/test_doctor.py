@@ -14,15 +14,20 @@ import pytest
 from harness.box import WAKELINE
 
 from wakeline.hosts.fakes import Limit, Say
-from wakeline.setup import own_checks
+from wakeline.setup import doctor, own_checks
+from wakeline.setup.targets import Choice
 
 
 def troubles(box, *options):
     """The checks that are not ok, by name. The exit code has to agree with them."""
     done = box.wakeline("doctor", "--json", *options, check=False)
-    found = [check for check in json.loads(done.stdout)["checks"] if check["status"] != "ok"]
+    return not_ok(json.loads(done.stdout), done.returncode)
+
+
+def not_ok(report, exit_code):
+    found = [check for check in report["checks"] if check["status"] != "ok"]
     assert all(check["fix"] and "{" not in check["fix"] for check in found)
-    assert done.returncode == any(check["status"] == "fail" for check in found)
+    assert exit_code == any(check["status"] == "fail" for check in found)
     return {check["name"]: check["status"] for check in found}
 
 
@@ -96,13 +101,13 @@ BREAKS = [
 
 
 @pytest.mark.parametrize(("name", "status", "spoil"), BREAKS)
-def test_a_broken_thing_is_found_and_left_as_it_is(box, claude_home, tree, name, status, spoil):
-    box.wakeline("setup", "--yes", "--no-service")
-    box.wait_quiet()
+@pytest.mark.usefixtures("set_up_here")
+def test_a_broken_thing_is_found_and_left_as_it_is(box, tree, name, status, spoil):
     spoil(box)
     box.wait_quiet()
     before = tree(box.home)
-    assert troubles(box, "--host", "claude").get(name) == status
+    result = doctor.examine(Choice(hosts=("claude",)))
+    assert not_ok(result.data, result.exit_code).get(name) == status
     assert tree(box.home) == before
 
 

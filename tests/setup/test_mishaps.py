@@ -11,9 +11,9 @@ import pytest
 from wakeline import selftest
 from wakeline.core.errors import UserError
 from wakeline.selftest.scratch import Scratch
-from wakeline.setup import changes, doctor, install, origin, own_checks, state, uninstall, update
+from wakeline.setup import changes, doctor, origin, own_checks, state, uninstall, update
 from wakeline.setup.targets import Choice
-from wakeline.system import doorbell, files, homes, locks, paths, user_files
+from wakeline.system import files, homes, locks, paths, user_files
 
 SETUP = ("setup", "--yes", "--no-service")
 THEIRS = ("auth.json", "claude", "config.toml", "daemon.json", "logs/today", "opencode/auth.json")
@@ -94,12 +94,11 @@ def test_a_small_disk_is_not_called_full(box, monkeypatch, free, status):
 
 
 @pytest.mark.parametrize("purge", [False, True])
+@pytest.mark.usefixtures("set_up_here")
 def test_a_full_state_disk_does_not_stop_an_uninstall(box, claude_home, tree, monkeypatch, purge):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(doorbell, "ring", lambda: None)
-    install.setup(Choice(), lambda *_: True, dry_run=False, with_service=False, linger=False)
     monkeypatch.setattr(files, "write", full)
     uninstall.uninstall(Choice(), lambda *_: True, dry_run=False, purge=purge)
     assert not tree(claude_home) and not homes.known() and box.state.exists() != purge
@@ -142,8 +141,8 @@ def test_a_host_that_hangs_fails_the_live_check_and_is_told_how_to_allow_more(bo
     assert "--timeout 20s" in done.stdout
 
 
+@pytest.mark.usefixtures("set_up_here")
 def test_an_update_asks_about_hooks_and_never_moves_the_state(box, claude_home, tree, monkeypatch):
-    box.wakeline(*SETUP)
     settings = claude_home / "settings.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
     before, shown = tree(claude_home), []
