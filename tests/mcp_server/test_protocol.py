@@ -7,7 +7,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import mcp
 import pytest
 from harness.box import WAKELINE
 from mcp_server.client import Client, closed_session
@@ -25,6 +24,12 @@ def client(box):
 
 
 def test_the_official_client_creates_lists_and_deletes(box):
+    try:
+        import mcp
+    except ImportError as error:
+        if "DLL load failed" not in str(error):
+            raise
+        pytest.skip("the SDK needs a system library that Wine 8 lacks")
     session = closed_session(box)
     arguments = ["mcp", "--session", session[:8]]
     server = mcp.StdioServerParameters(command=WAKELINE, args=arguments, env=box.env)

@@ -167,6 +167,7 @@ def test_a_dead_daemon_and_a_lost_keeper_are_found(codex, box):
     assert found["daemon"] == found["keepers"] == "fail"
 
 
+@pytest.mark.posix  # on Windows a server is started only from an .exe, which no script replaces
 def test_a_server_that_does_not_start_is_found(box, claude_home):
     box.wakeline("setup", "--yes", "--scope", "project")
     box.script("wakeline", "echo No module named wakeline >&2; exit 1")
