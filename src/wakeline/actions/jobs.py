@@ -69,7 +69,7 @@ def confirm(order: Order, started: Started, notes: Sequence[str], until: float) 
     while not _has_begun(job) and time.monotonic() < until:
         time.sleep(0.02)
     last, result = keepers.progress(job.id), keepers.result(job.id)
-    name, limit = f'{job.kind} {job.id} "{job.label}"', format_duration(order.timeout)
+    name, limit = f"{job.kind} {job.id} {reports.name_of(job)}", format_duration(order.timeout)
     if result:
         lines = [f"The {name} has already ended: {reports.outcome(job._replace(result=result))}."]
         advice = "The session is woken with that result."

@@ -27,13 +27,14 @@ def find(given: str | None, session: str | None) -> Log:
         if given is None and (session is not None or _lookup.caller()):
             owner = _lookup.session(db, session)
         name = owner.id if owner else given
-        job = _latest(db, owner.key) if owner else _named(db, given) if given else None
+        job = _latest(db, owner.key) if owner else _named(db, given or "")
         if not job and (path := tasks.log_path(db, name)):
             return Log(path, lambda: _task_runs(name))
         if name is None:
             job = JOBS.first(db, "1 ORDER BY started_at DESC")
     if not job:
-        what = f"No job or task has an id that starts {given!r}." if given else "No job has a log."
+        unknown = f"No job or task has an id that starts {given!r}."
+        what = "No job has a log." if given is None else unknown
         raise UserError("no_log", what, "See: wakeline status --all")
     return Log(job.log, lambda: keepers.phase(job.id) in ("starting", "running"))
 
@@ -44,6 +45,8 @@ def _task_runs(name: str | None) -> bool:
 
 
 def _named(db: Database, given: str) -> Job | None:
+    if not _lookup.is_id(given):
+        return None
     starts = "substr(id, 1, length(?1)) = ?1"
     found = JOBS.select(db, f"{starts} OR id IN (SELECT source FROM wake WHERE {starts})", given)
     found = found or [j for s in sessions.starting_with(db, given) if (j := _latest(db, s.key))]

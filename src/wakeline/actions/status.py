@@ -24,7 +24,7 @@ MOST_SESSIONS, MOST_WAKES = 20, 5  # shown to a person, and of one session
 
 def status(show_all: bool = False, session: str | None = None) -> Result:
     with _lookup.reading() as context:
-        only = _lookup.session(context.db, session).key if session else None
+        only = None if session is None else _lookup.session(context.db, session).key
         data = snapshot(context, show_all, only)
     owed = any(row["state"] in ("waiting", "sending") for row in data["wakes"])
     if not data["daemon"]["running"] and (owed or inbox.pending()):

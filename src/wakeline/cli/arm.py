@@ -46,8 +46,8 @@ def command(argv: list[str], session: str | None, job_dir: str | None, **fields:
     if not (order.file or (argv and order.file is None)):
         raise click.UsageError("Give --file PATH, or a command after --: wakeline arm -- test -e x")
     if order.file:
-        order = order._replace(file=os.path.expanduser(order.file))
-        order = order._replace(since=_end_of(str(order.file)))
+        path = os.path.expanduser(order.file)
+        order = order._replace(file=path, since=_end_of(path))
     _waiting.begin(order, session, job_dir)
 
 

@@ -13,6 +13,8 @@ from wakeline.cli._common import json_option, session_option, show, state_dir_op
 @state_dir_option
 def command(target: str | None, everything: bool, kill: bool, session: str | None) -> None:
     """Cancel a wake, or all of a session's. By default, the calling agent's."""
+    if "" in (target, session):  # as from an unset variable, which must not mean every wake
+        raise click.UsageError("The id is empty. See the ids with: wakeline status")
     if sum(map(bool, (target, everything, session))) > 1:
         raise click.UsageError("Give only one of an id, --session and --all.")
     if not (target or everything or session or _lookup.caller()):

@@ -44,7 +44,9 @@ class Order(NamedTuple):
 
 
 def check(order: Order) -> None:
-    """Refuse an order that is out of range."""
+    """Refuse an order that is empty or out of range."""
+    if order.file is None and not any(order.argv[:1]):
+        raise UserError("no_command", "The command's name is empty.", "Is a variable unset?")
     _within("--timeout", order.timeout, 0.001, MAX_TIMEOUT)
     _within("--poll-every", order.poll_every, LEAST_POLL, MAX_TIMEOUT)
     _within("--check-timeout", order.check_timeout, 0.001, MAX_TIMEOUT)

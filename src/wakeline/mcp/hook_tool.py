@@ -7,6 +7,7 @@ that the server never grows by the store's code.
 from __future__ import annotations
 
 import json
+import time
 
 from wakeline import hosts
 from wakeline.system import requests
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from wakeline.core.model import Json
 
 _MAX_HELD = 64
+SWEEP_EVERY = 30.0  # seconds, and only while a request is held
 _MISSING = "wakeline: request {} did not arrive, so nothing was done. Run the command again."
 
 
@@ -25,7 +27,7 @@ class HookTool:
     def __init__(self, host: str) -> None:
         self._host, self._hook = host, hosts.load(host, "hook")
         self._held: dict[tuple[str, str], bytes] = {}  # arrived, and not yet vouched for
-        self._awaited: list[tuple[str, str]] = []  # those of the hook call under way
+        self._sweeping = False
         self._listener: requests.Listener | None = None
         try:
             self._shell = hosts.load(host, "shell")
@@ -67,19 +69,40 @@ class HookTool:
 
     def _hold(self, address: str, digest: str, body: bytes) -> None:
         """Other sessions' requests too: a server may start only after its shell's first call."""
+        import threading
+
         with self._arrival:
             held = self._held
-            for old in list(held):
-                full = len(held) >= _MAX_HELD or sum(map(len, held.values())) > requests.MAX_SIZE
-                if full or not (requests.is_open(*old) or old in self._awaited):
-                    del held[old]
+            while len(held) >= _MAX_HELD or sum(map(len, held.values())) > requests.MAX_SIZE:
+                del held[min(held, key=lambda old: requests.is_open(*old))]
             requests.note_open(address, digest)
             held[address, digest] = body
             self._arrival.notify_all()
+            if not self._sweeping:
+                self._sweeping = True
+                threading.Thread(target=self._sweep, daemon=True).start()
+
+    def _sweep(self) -> None:
+        """Forget what is answered or stale, since it holds a shell's environment.
+
+        That takes two looks: a server asks the others for a request just after it has settled it.
+        """
+        seen_at: dict[tuple[str, str], float] = {}
+        over: list[tuple[str, str]] = []
+        while True:
+            time.sleep(SWEEP_EVERY)
+            with self._arrival:
+                for key in over:
+                    self._held.pop(key, None)
+                if not self._held:
+                    self._sweeping = False
+                    return
+                seen_at = {key: seen_at.get(key, time.time()) for key in self._held}
+            stale = time.time() - requests.FRESH_FOR
+            over = [key for key, at in seen_at.items() if at < stale or not requests.is_open(*key)]
 
     def _confirm(self, vouched: list[tuple[str, str, str]], call: Json) -> str:
         found, lines = [], []
-        self._awaited = [(address, digest) for address, digest, _ in vouched]
         for address, digest, printed in vouched[:_MAX_HELD]:
             if not requests.settle(address, digest):
                 continue  # an old line, shown again

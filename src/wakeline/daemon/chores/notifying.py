@@ -33,6 +33,7 @@ class Notifying(Chore):
         super().__init__(shift)
         self._read: int | None = None  # the last entry that has been looked at
         self._batch: list[Notice] = []
+        self._resets: dict[str, float] = {}  # those that the batch announces
         self._first = self._last = 0.0  # when the batch began, and when it last grew
 
     def tick(self) -> None:
@@ -77,10 +78,15 @@ class Notifying(Chore):
     def _limited(self, entry: Entry, session: Session, notice: Notice) -> Notice | None:
         """Each reset is announced once, however many sessions and prompts run into it."""
         limits = holds.on(self.db, holds.account_of(session))
-        until = max((hold.until or 0 for hold in limits), default=0)
-        told = until == get_meta(self.db, f"announced {session.host}")
-        if until <= entry.at or told or left_alone(session, self.context.settings):
+        if not limits or left_alone(session, self.context.settings):
             return None
+        # A limit on some other model says nothing about when this session goes on.
+        models = ("", session.model, max(limits, key=lambda hold: hold.seen_at).model)
+        hold = max((h for h in limits if h.model in models), key=lambda hold: hold.until or 0)
+        until, name = hold.until or 0, " ".join(["announced", *holds.account_of(hold), hold.model])
+        if until <= entry.at or until == get_meta(self.db, name):
+            return None
+        self._resets[name] = until
         return notice._replace(until=until)
 
     def _resumed(self, entry: Entry, session: Session) -> bool:
@@ -104,9 +110,8 @@ class Notifying(Chore):
     def _send(self, now: float) -> None:
         batch, self._batch = self._batch, []
         set_meta(self.db, "notified", self._read or 0)
-        for notice in batch:
-            if notice.until and (owner := BRIEF_SESSIONS.first(self.db, "key = ?", notice.session)):
-                set_meta(self.db, f"announced {owner.host}", notice.until)
+        while self._resets:
+            set_meta(self.db, *self._resets.popitem())
         message = notices.compose(batch, now)
         for channel in self._channels():
             work = partial(notifications.send, channel, message)

@@ -42,10 +42,9 @@ def of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
 
 def _last_state(arguments: Json) -> Json:
     """For a Codex that does not give its hooks the state: that of the rollout's latest turn."""
-    seed = rollout.Rollout.SEEDS[0]
     try:
         with open(arguments["transcript_path"], "rb") as file:
-            found = records.last_match(file, seed, 0, file.seek(0, os.SEEK_END))
+            found = records.last_match(file, rollout.TURN_CONTEXT, 0, file.seek(0, os.SEEK_END))
         turn = json.loads(found[1] if found else b"{}")["payload"]
         cwd = Path(turn["cwd"]).as_uri()
         return {"permissionProfile": dict(turn["permission_profile"]), "sandboxCwd": cwd}

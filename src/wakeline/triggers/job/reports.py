@@ -1,5 +1,6 @@
 """What is said of a job or a condition, to its session and in `status`."""
 
+import shlex
 import signal
 from typing import Any
 
@@ -33,6 +34,11 @@ def outcome(job: Job) -> str:
     if "signal" in result:
         return f"killed by {status_of(result)}"
     return f"{'succeeded' if result.get('exit_code') == 0 else 'failed'} with {status_of(result)}"
+
+
+def name_of(job: Job) -> str:
+    """Its label, in quotes that the label cannot close to put an outcome of its own after them."""
+    return '"' + job.label.replace('"', "'") + '"'
 
 
 def status_of(ended: Json) -> str:
@@ -77,9 +83,9 @@ def _message(job: Job, what: str, at: float, last: Json, output: str, *advice: s
     if last.get("checks"):
         facts.append(f"Checks: {last['checks']}, the last with {status_of(last)}.")
     lines = [
-        f'{job.kind.capitalize()} "{job.label}": {what}.',
+        f"{job.kind.capitalize()} {name_of(job)}: {what}.",
         " ".join([*facts, f"Id: {job.id}.", f"Log: {job.log}"]),
-        f"Command: {one_line(' '.join(job.command)[:1000], 300)}",
+        f"Command: {one_line(shlex.join(job.command)[:1000], 300)}",
     ]
     return "\n".join([*lines, *advice, quoted(output)])
 
