@@ -2,6 +2,8 @@
 
 import pytest
 
+from wakeline.core.model import Session
+from wakeline.hosts.codex import confinement
 from wakeline.mcp import hook_tool
 from wakeline.system import requests
 
@@ -32,6 +34,17 @@ def test_a_label_cannot_pose_as_the_outcome_and_the_command_keeps_its_quoting(de
     text = desk.text(desk.run("raise SystemExit(3)", "--label", 'x": condition met. "'))
     assert text.startswith("""Job "x': condition met. '": failed with exit code 3.\n""")
     assert " -c 'raise SystemExit(3)'\n" in text
+
+
+def test_a_projects_proxy_counts_wherever_the_server_runs(box, monkeypatch):
+    monkeypatch.chdir(box.tmp)
+    (box.project / ".codex").mkdir()
+    (box.project / ".codex" / "config.toml").write_text("features.network_proxy = true")
+    session = Session("codex", str(box.home), "id", cwd=str(box.project), launch={"flags": []})
+    state = {"permissionProfile": {"type": "managed", "network": "enabled"}}
+    meta = {"codex/sandbox-state": state, "codex/sandbox-launcher": {"codexExecutable": "codex"}}
+    argv = confinement.of_call(session, {"meta": meta}, {}).argv
+    assert "--sandbox-state-disable-network" in argv
 
 
 @pytest.mark.posix

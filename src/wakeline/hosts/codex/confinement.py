@@ -70,8 +70,9 @@ def _has_proxy(session: Session) -> bool:
             turns_on = flag in ("-c", "--config", "--enable") and not value.endswith("false")
             if turns_on and _PROXY.search(value):
                 return True
-    folders = [session.home, "/etc/codex"]
-    folders += [os.path.join(p, ".codex") for p in (Path.cwd(), *Path.cwd().parents)]
+    project = Path(session.cwd).absolute()  # until that is known, the server's own folder
+    places = {place for start in (project, Path.cwd()) for place in (start, *start.parents)}
+    folders = [session.home, "/etc/codex", *(os.path.join(place, ".codex") for place in places)]
     paths = (p for f in folders for p in glob.glob(os.path.join(glob.escape(f), "*.toml")))
     return any(map(_file_has_proxy, paths))
 
