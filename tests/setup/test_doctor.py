@@ -178,9 +178,9 @@ def test_a_full_disk_and_an_untried_platform_are_found(monkeypatch):
     monkeypatch.setattr(
         shutil, "disk_usage", lambda _, real=shutil.disk_usage: real("/")._replace(free=0)
     )
+    assert own_checks._state_folder().status == "fail"
     monkeypatch.setattr(sys, "platform", "haiku")
-    found = {check.name: check.status for check in own_checks.checks()}
-    assert (found["state folder"], found["platform"]) == ("fail", "warn")
+    assert next(c.status for c in own_checks.checks() if c.name == "platform") == "warn"
 
 
 def test_the_live_check_fails_for_a_host_that_cannot_resume(box, claude_home):

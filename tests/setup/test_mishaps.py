@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -104,6 +105,7 @@ def test_a_full_state_disk_does_not_stop_an_uninstall(box, claude_home, tree, mo
     assert not tree(claude_home) and not homes.known() and box.state.exists() != purge
 
 
+@pytest.mark.posix  # it is about login shells
 def test_the_folder_to_put_on_path_is_not_a_virtual_environments(box):
     (box.home / ".profile").unlink()
     assert f"Put {box.bin} first" in own_checks._shell().fix
@@ -124,6 +126,8 @@ def test_the_live_test_gives_each_step_only_what_is_left_of_its_time(box, monkey
 
     def run(_, *command, input, timeout):
         allowed.append(timeout)
+        now = time.monotonic()
+        box.wait(lambda: time.monotonic() > now)  # Windows' clock moves in ticks
         if "setup" not in command:
             raise subprocess.TimeoutExpired(command, timeout)
         return subprocess.CompletedProcess(command, 0, "", "")
@@ -131,7 +135,7 @@ def test_the_live_test_gives_each_step_only_what_is_left_of_its_time(box, monkey
     monkeypatch.setattr(Scratch, "run", run)
     with pytest.raises(UserError, match="ran out of time while meeting the limit"):
         selftest.live("claude", "claude", print, timeout=600)
-    assert allowed[1] < allowed[0] < 600 and allowed[2] < 600
+    assert allowed[1] < allowed[0] <= 600 and allowed[2] < 600
 
 
 def test_a_host_that_hangs_fails_the_live_check_and_is_told_how_to_allow_more(box):
