@@ -15,6 +15,7 @@ import psutil
 
 from harness import shims
 from wakeline.selftest.scratch import Scratch
+from wakeline.system import desktops
 
 PATIENCE = 60  # seconds; it only bounds a failure
 
@@ -39,6 +40,9 @@ class Box(Scratch):
         for name, path in {**TOOLS, "wakeline": WAKELINE, "python3": sys.executable}.items():
             if path:
                 (self.bin / name).symlink_to(path)
+        if sys.platform == "darwin" or desktops.is_windows():  # any home reaches these desktops
+            for name in ("osascript", "powershell.exe"):
+                self.script(name, "cat >/dev/null")
         for profile in (".profile", ".zprofile"):  # the system's own profile resets PATH
             (self.home / profile).write_text(f'export PATH="{self.bin}:$PATH"\n')
 

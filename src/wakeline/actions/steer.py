@@ -58,14 +58,6 @@ def now(given: str) -> Result:
     return Result({"released": ids}, f"Sending {', '.join(ids)} now.{note}")
 
 
-def cancel(given: str | None, everything: bool) -> Result:
-    with _lookup.changing() as context:
-        named = to_cancel(context, given, everything)
-        for wake in named:
-            withdraw(context, wake)
-    return confirm_cancelled(named)
-
-
 def to_cancel(context: Context, given: str | None, everything: bool) -> list[Wake]:
     if everything:
         return WAKES.select(context.db, IS_OPEN)

@@ -83,6 +83,9 @@ class _Trial:
         # The caller's PATH too: a host's launcher may need its interpreter.
         folders = [os.path.dirname(os.path.abspath(binary)), *os.get_exec_path(), env["PATH"]]
         env["PATH"] = os.pathsep.join(folders)
+        # On macOS and Windows any home reaches the real user's desktop.
+        self.scratch.state.mkdir(0o700)
+        (self.scratch.state / "config.toml").write_text("notify_desktop = false\n")
         self._wakeline("setup", "--yes", "--no-service", "--host", host_name)
 
     def meet_limit(self, binary: str, seconds: float) -> str:
