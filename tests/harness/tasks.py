@@ -3,6 +3,8 @@
 import re
 
 from wakeline.hosts.fakes import Say
+from wakeline.store import database
+from wakeline.store.tasks import TASKS
 
 
 def code_in(text):
@@ -24,10 +26,20 @@ def task(box, *name):
     return box.json("supervise", "--status", *name)
 
 
-def wait_task(box, *name, **fields):
-    def matches():
-        found = task(box, *name)
-        assert found["state"] in ("running", fields.get("state")), found
-        return fields.items() <= found.items() and found
+def stored_task():
+    """The only task, from the store: polling through the command would cost more than the task."""
+    with database.opened(read_only=True) as db:
+        [found] = TASKS.select(db, "1")
+    return found
 
-    return box.wait(matches, 100, f"a task with {fields}")
+
+def wait_task(box, **fields):
+    """The report on the only task, once that has these fields of `Task`."""
+
+    def matches():
+        found = stored_task()
+        assert found.state in ("running", fields.get("state")), found.reason
+        return fields.items() <= found._asdict().items()
+
+    box.wait(matches, 100, f"a task with {fields}")
+    return task(box)

@@ -44,6 +44,13 @@ _DROPPED = (
     "response_stream_disconnected",
     "response_too_many_failed_attempts",
 )
+# Codex's own words for a call that needed an approval. What a command prints never starts so.
+_REFUSAL = re.compile(
+    r"(?:Script error:\n)?(?:"
+    r'(?P<commands>exec_command failed: [^"]*"Rejected\(\\"approval '
+    r"|approval policy is \w+; reject)"
+    r"|(?P<edits>approval request failed|patch rejected: ))"
+)
 
 
 def read_head(path: str) -> Json:
@@ -136,6 +143,8 @@ class Rollout(records.Reader):
         elif kind.endswith("_output"):
             self.state["asked"] = at
             yield events.ToolEnded(at, str(item.get("call_id")))
+            if what := _refused(item.get("output")):
+                yield events.Denied(at, what)
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             yield events.Progress(self.state.get("asked", at))
             if kind == "message":
@@ -174,6 +183,14 @@ class Rollout(records.Reader):
         if said.reset_at is None and (spent or said.kind == "blocked"):
             return Failure("blocked", said.message)
         return said._replace(kind="limit")
+
+
+def _refused(output: object) -> str | None:
+    """What the call was not allowed. The output of `exec` shows few refusals, and as failures."""
+    match output:
+        case str(text) | [{"text": str()}, *_, {"text": str(text)}]:
+            return found.lastgroup if (found := _REFUSAL.match(text)) else None
+    return None
 
 
 def _mark(value: object) -> int:
