@@ -47,8 +47,8 @@ else:
             self._bell = os.open(doorbell.address(), os.O_RDWR | os.O_NONBLOCK)
             self._timer = self._watcher = -1
             self._watches: set[int] = set()
+            self._libc = ctypes.CDLL(None)
             if sys.platform == "linux":
-                self._libc = ctypes.CDLL(None)
                 flags = os.O_NONBLOCK | os.O_CLOEXEC
                 self._timer = self._libc.timerfd_create(time.CLOCK_REALTIME, flags)
                 self._watcher = self._libc.inotify_init1(flags)
