@@ -29,6 +29,7 @@ from wakeline.triggers.task import journal, steps
 
 MAX_PROMPT = 1_000_000  # bytes; a host takes little more
 START_SECONDS = 20  # how long a host gets to take the prompt or reject its flags
+_NO_PROMPT = Parcel("", "", False)
 
 
 class Order(NamedTuple):
@@ -147,11 +148,27 @@ def _adopted(context: Context, order: Order) -> Session:
     if presence.state != "closed" or wakes.running(context.db, session.key):
         message = f"Session {session.id} is open."
         raise UserError("session_open", message, "Quit it first; a host may hold it for a minute.")
-    cwd = observer.observe(session, True).fields.get("cwd") or session.cwd
-    launch = _with_flags(
-        session.host, session.launch or _launch_here(context, session.host), order.flags
+    seen = observer.observe(session, True).fields
+    session = session._replace(
+        cwd=seen.get("cwd") or session.cwd, launch=seen.get("launch", session.launch)
     )
-    return session._replace(cwd=cwd, launch={**launch, "chosen": list(order.flags)})
+    launch = session.launch or _launch_here(context, session.host)
+    if not session.launch and not order.flags:
+        _refuse_unknown_rights(context, session)
+    launch = _with_flags(session.host, launch, order.flags)
+    return session._replace(launch={**launch, "chosen": list(order.flags)})
+
+
+def _refuse_unknown_rights(context: Context, session: Session) -> None:
+    """Where only the launch tells a session's restrictions, the user has to state them anew."""
+    wrapper = context.settings.commands.get(session.host, ())
+    unseen = Session(session.host, session.home, "", cwd=os.getcwd())
+    try:
+        hosts.load(session.host, "act").resume(unseen, _NO_PROMPT, wrapper)
+    except Refused as refusal:
+        message = f"Session {session.id} cannot be adopted: {str(refusal).partition(';')[0]}."
+        hint = "After --, give the flags that it should run with, its restrictions included."
+        raise UserError("unknown_rights", message, hint) from None
 
 
 def _refuse_second(db: Database, session: Session) -> None:
@@ -224,7 +241,7 @@ def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -
     session = session._replace(launch={**(session.launch or {}), "login": ""})
     try:
         act = hosts.load(session.host, "act")
-        command = act.resume(session._replace(id=""), Parcel("", "", False), wrapper)
+        command = act.resume(session._replace(id=""), _NO_PROMPT, wrapper)
         done = subprocess.run(
             batch.safe(command.argv, command.env),
             env={**command.env, "WAKELINE_IGNORE": "1"},

@@ -30,8 +30,11 @@ _NEWEST = "ORDER BY state = 'running' DESC, ended_at IS NULL DESC, created_at DE
 def matching(db: Database, given: str | None) -> list[Task]:
     """The tasks with that id, label or session, else those of this folder or its project."""
     if given is not None:
+        # A short label such as "db" may also be how another task's id begins.
+        if labelled := TASKS.select(db, f"label = ? AND label != '' {_NEWEST}", one_line(given)):
+            return labelled
         where = (
-            "?1 != '' AND (substr(id, 1, length(?1)) = ?1 OR label = ?1 OR session IN"
+            "?1 != '' AND (substr(id, 1, length(?1)) = ?1 OR session IN"
             " (SELECT key FROM session WHERE substr(id, 1, length(?1)) = ?1))"
         )
         return TASKS.select(db, f"{where} {_NEWEST}", one_line(given))

@@ -1,9 +1,11 @@
 import os
 import queue
+import re
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import click
@@ -27,7 +29,15 @@ class _Supervise(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta["host_flags"] = args[cut + 1 :]
-        return super().parse_args(ctx, args[:cut])
+        own = args[:cut]
+        # No option has a space in its name, so "- mend this" or "--x fails" is the prompt.
+        valued = {o for p in self.params if not getattr(p, "is_flag", True) for o in p.opts}
+        for index, word in enumerate(own):
+            if re.match(r"-[^=]*\s", word) and not (index and own[index - 1] in valued):
+                rest = super().parse_args(ctx, [*own[:index], "PROMPT", *own[index + 1 :]])
+                ctx.params["text"] = word
+                return rest
+        return super().parse_args(ctx, own)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "PROMPT", "[-- HOST_FLAGS...]"]
@@ -129,7 +139,7 @@ def _prompt(text: str | None, file: BinaryIO | None) -> str:
 
 def _read(descriptor: int) -> bytes:
     """Read to the end. A pipe that stays open and silent is given up on."""
-    chunks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    chunks: queue.SimpleQueue[bytes | OSError] = queue.SimpleQueue()
 
     def pump() -> None:
         room = task_start.MAX_PROMPT + 4  # past a byte order mark, one too many
@@ -137,15 +147,21 @@ def _read(descriptor: int) -> bytes:
             while chunk := os.read(descriptor, room):
                 chunks.put(chunk)
                 room -= len(chunk)
-        finally:
             chunks.put(b"")
+        except OSError as error:
+            chunks.put(error)
+
+    def next_chunk() -> bytes:
+        if isinstance(chunk := chunks.get(timeout=None if typed else SILENT_STDIN), OSError):
+            raise UserError("bad_stdin", f"The prompt cannot be read: {chunk.strerror}.")
+        return chunk
 
     if typed := os.isatty(descriptor):
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         click.echo(f"Type the prompt, then {end}.", err=True)
     threading.Thread(target=pump, daemon=True).start()
     try:
-        return b"".join(iter(lambda: chunks.get(timeout=None if typed else SILENT_STDIN), b""))
+        return b"".join(iter(next_chunk, b""))
     except queue.Empty:
         message = f"The prompt's pipe is open, but has been silent for {SILENT_STDIN} s."
         raise UserError("silent_stdin", message, "Close it, or use --prompt-file.") from None
@@ -157,7 +173,8 @@ def _stay(task: Task) -> None:
         tasks.follow(task.id, lambda text: click.echo(text, err=True))
     except KeyboardInterrupt:
         click.echo("Stopping the task...", err=True)
-        tasks.stop(task.id, force=True)
+        with suppress(UserError):  # it has just ended, or is slow to; the report says which
+            tasks.stop(task.id, force=True)
     result = tasks.outcome(task.id)
     click.echo(plain(result.text), err=True)
     _common.show(result._replace(text=result.data["answer"] or ""))

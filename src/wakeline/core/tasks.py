@@ -132,12 +132,12 @@ def next_round(task: Task, note: str = "", jobs: bool = False) -> Step:
     """What follows a round that did not end the task."""
     if task.stopping:
         return stop(task)
-    if max(task.denied.values(), default=0) >= MAX_DENIALS:
+    if denied_tools(task):
         remedy = "allow it in the host's settings, or cancel the task and start it with other flags"
         return Step("blocked", f"the agent keeps being denied a permission; {remedy}")
     if task.idle_rounds >= MAX_IDLE_ROUNDS:
         return Step("failed", f"it is stuck: {task.idle_rounds} rounds in a row made no tool call")
-    if task.max_rounds and task.rounds - task.rounds_before >= task.max_rounds:
+    if _is_out_of_rounds(task):
         return Step("exhausted", f"it is out of rounds (--max-rounds {task.max_rounds})", note)
     if jobs:
         return Step("jobs", "waiting for the session's job or condition")
@@ -152,12 +152,29 @@ def stop(task: Task) -> Step:
 
 def revived(task: Task, now: float) -> Task:
     """The user has asked a halted task to go on, so what halted it starts from nothing."""
-    spent = task.max_rounds and task.rounds - task.rounds_before >= task.max_rounds
     task = task._replace(idle_rounds=0, failures=0, setbacks=0, denied=EMPTY, stopping="")
     return task._replace(
-        rounds_before=task.rounds if spent else task.rounds_before,
+        rounds_before=task.rounds if _is_out_of_rounds(task) else task.rounds_before,
         deadline=task.deadline if task.deadline and task.deadline > now else None,
     )
+
+
+def last_round(task: Task) -> int | None:
+    return task.max_rounds and task.rounds_before + task.max_rounds
+
+
+def denied_tools(task: Task) -> list[str]:
+    return [tool for tool, strikes in task.denied.items() if strikes >= MAX_DENIALS]
+
+
+def waited(task: Task, now: float) -> float:
+    """The seconds spent waiting, those of the present phase included."""
+    waiting = task.state == "running" and task.phase in ("due", "jobs")
+    return task.waited + (max(now - task.since, 0) if waiting else 0)
+
+
+def _is_out_of_rounds(task: Task) -> bool:
+    return (last := last_round(task)) is not None and task.rounds >= last
 
 
 def _finished(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
@@ -175,8 +192,7 @@ def _finished(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
         return task, Step("done", "the agent says that it is done")
     if turn.signal == "blocked" and task.mode in ("signal", "until") and not task.stopping:
         return task, Step("blocked", "the agent says that it needs you; see its last answer")
-    refused = max(task.denied.values(), default=0) >= MAX_DENIALS
-    if task.mode == "once" and task.rounds and not scene.jobs and not refused:
+    if task.mode == "once" and task.rounds and not scene.jobs and not denied_tools(task):
         return task, Step("done", "its turn finished")
     if not own:
         return task, Step("stay")

@@ -104,7 +104,7 @@ def _after_compaction(shift: Shift, session: Session, run: Run) -> None:
     # It exits 0 even when it fails.
     if run.compacted or run.failure in ("limit", "blocked"):
         receipts.give_back(shift, delivery, "", counts=False)
-    elif run.failure == "transient" or run.exit_code is None:
+    elif run.failure == "transient" or run.exit_code is None or run.stopped_for:
         receipts.give_back(shift, delivery, "the context could not be compacted")
     else:
         reason = "the context is full and could not be compacted; shorten it by hand"

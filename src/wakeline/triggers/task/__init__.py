@@ -45,6 +45,8 @@ class Tasks(Trigger):
         journal.said(context, task.id, run.answer)
         shared = {name: getattr(run, name) for name in Turn._fields if name in Run._fields}
         turn = Turn(**shared, signal=task_wording.signal_in(run.answer, task.code))
+        if _only_dropped_a_further_turn(session, run):
+            turn = turn._replace(outcome="ok")
         steps.turn_ended(context, task._replace(heed_from=context.now), turn)
 
     def on_settled(self, context: Context, wake: Wake) -> None:
@@ -92,6 +94,12 @@ class Tasks(Trigger):
         for task in TASKS.select(context.db, "ended_at < ? AND NOT untidy", old):
             shutil.rmtree(journal.folder(task.id), ignore_errors=True)
             TASKS.delete(context.db, "id = ?", task.id)
+
+
+def _only_dropped_a_further_turn(session: Session, run: Run) -> bool:
+    """A host whose session has a goal finishes the turn, begins another by itself, and exits."""
+    dropped = run.outcome == "died" and session.progress_at < session.turn_at
+    return dropped and run.progressed and run.exit_code == 0
 
 
 def _in_open_session(context: Context, task: Task, session: Session, event: Event) -> None:

@@ -4,14 +4,13 @@ from typing import Any
 
 from wakeline.core.durations import format_duration
 from wakeline.core.model import Session
-from wakeline.core.tasks import MAX_DENIALS, Task
+from wakeline.core.tasks import Task, denied_tools, last_round, waited
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
-from wakeline.triggers.task import journal, steps
+from wakeline.triggers.task import journal
 
 
 def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
-    waiting = task.state == "running" and task.phase in ("due", "jobs")
     changes = dict(task.changes)
     return {
         "id": task.id,
@@ -23,12 +22,12 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
         "ended_at": None if task.state == "running" else rfc3339(task.since),
         "deadline": rfc3339(task.deadline) if task.deadline else None,
         "rounds": task.rounds,
-        "max_rounds": steps.last_round(task),
+        "max_rounds": last_round(task),
         "restarts": sum(task.restarts.values()),
         "restart_causes": dict(task.restarts),
-        "waited_seconds": round(task.waited + (max(now - task.since, 0) if waiting else 0), 1),
+        "waited_seconds": round(waited(task, now), 1),
         "tokens": task.tokens or None,
-        "denied": [tool for tool, strikes in task.denied.items() if strikes >= MAX_DENIALS],
+        "denied": denied_tools(task),
         "branch": changes.pop("branch", None),
         "diffstat": changes or None,
         "reopen": f"wakeline attach {session.id}" if session.id else None,

@@ -98,7 +98,8 @@ def delivered(context: Context, task: Task, wake: Wake) -> None:
         task = revive(context, task)
     task = task._replace(waited=task.waited + max(sent_at - task.since, 0), since=context.now)
     tasks.save(context.db, task._replace(phase="round", code=wake.data["code"], note=""))
-    number = f"{task.rounds + 1} of {last}" if (last := last_round(task)) else task.rounds + 1
+    last = rules.last_round(task)
+    number = f"{task.rounds + 1} of {last}" if last else task.rounds + 1
     journal.write(context, task.id, f"Round {number} is running.")
     journal.forget_answer(task.id)
     fresh = Wake(wake.id, wake.session, "task", wake.created_at, None, source=task.id)
@@ -117,6 +118,8 @@ def revive(context: Context, task: Task) -> Task:
 
 def halted_on_the_road(context: Context, task: Task, wake: Wake) -> None:
     """The wake could not be delivered, or was cancelled."""
+    if task.stopping in ("now", "after") and wake.ended_at is None:
+        return take(context, task, rules.stop(task))  # nobody is needed for a task that is to stop
     halts: dict[State, Halt] = {"failed": "failed", "blocked": "blocked", "unsure": "blocked"}
     _record_halt(context, task, halts.get(wake.state, "stopped"), wake.reason)
 
@@ -131,10 +134,6 @@ def close_wake(context: Context, task: Task) -> None:
 def jobs_of(context: Context, task: Task) -> list[Wake]:
     owed = wakes.open_for(context.db, task.session)
     return [wake for wake in owed if wake.kind in ("job", "condition") and wake.state == "waiting"]
-
-
-def last_round(task: Task) -> int | None:
-    return task.max_rounds and task.rounds_before + task.max_rounds
 
 
 def _make_due(context: Context, task: Task, step: Step) -> None:
@@ -179,9 +178,7 @@ def _record_halt(context: Context, task: Task, state: Halt, reason: str) -> Task
 
 def _enter(context: Context, task: Task) -> Task:
     """Close the account of the present phase."""
-    waiting = task.state == "running" and task.phase in ("due", "jobs")
-    waited = task.waited + (max(context.now - task.since, 0) if waiting else 0)
-    return task._replace(waited=waited, since=context.now)
+    return task._replace(waited=rules.waited(task, context.now), since=context.now)
 
 
 def _end_run(context: Context, task: Task) -> None:
