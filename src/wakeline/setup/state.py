@@ -9,7 +9,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.setup import changes
 from wakeline.store import database, sessions, wakes
-from wakeline.system import keepers, lenders, locks, paths
+from wakeline.system import files, keepers, lenders, locks, paths
 
 _HELD = "held_by_uninstall"
 # A state folder that the user chose can hold anything, so wakeline's files are known by name.
@@ -94,9 +94,9 @@ def purge() -> list[str]:
     """Delete the state. Returns the names of what stays."""
     for path in purgeable():
         if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
+            files.patiently(shutil.rmtree, path)
         else:
-            path.unlink(missing_ok=True)
+            files.remove(str(path))
     # wakeline makes its folders owner-only, and an empty one holds nothing of anybody's.
     private = [path for path in _like(_entries(), _COMMON) if not path.lstat().st_mode & 0o077]
     changes.remove_if_empty([Path(paths.state_dir()), *private])

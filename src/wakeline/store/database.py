@@ -26,19 +26,30 @@ def connect(read_only: bool = False) -> Database:
         paths.folder()
         if not os.path.exists(path):  # closing a second descriptor would drop this process's locks
             os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
-        return _prepare(sqlite3.connect(path, timeout=5, isolation_level=None))
+        with _closed_on_error(sqlite3.connect(path, timeout=5, isolation_level=None)) as db:
+            return _prepare(db)
     if not os.path.exists(path):
         return in_memory()
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     # Not mode=ro, which cannot roll back the journal that a killed writer leaves.
     db = sqlite3.connect(f"file:{escaped}?mode=rw", uri=True, timeout=5, isolation_level=None)
-    if check_version(db) == VERSION:
-        db.execute("PRAGMA query_only = ON")
-        return db
-    older = db
-    older.backup(db := sqlite3.connect(":memory:", isolation_level=None))
-    older.close()
-    return _prepare(db)
+    with _closed_on_error(db):
+        if check_version(db) == VERSION:
+            db.execute("PRAGMA query_only = ON")
+            return db
+        db.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
+    db.close()
+    return _prepare(copy)
+
+
+@contextmanager
+def _closed_on_error(db: Database) -> Iterator[Database]:
+    """Else the error would keep the file open, and Windows could not set it aside or delete it."""
+    try:
+        yield db
+    except BaseException:
+        db.close()
+        raise
 
 
 def in_memory() -> Database:
