@@ -14,8 +14,10 @@ from pathlib import Path
 import psutil
 
 from harness import shims
+from wakeline.actions import _lookup, status
+from wakeline.core.errors import UserError
 from wakeline.selftest.scratch import Scratch
-from wakeline.system import desktops
+from wakeline.system import desktops, inbox
 
 PATIENCE = 60  # seconds; it only bounds a failure
 
@@ -108,7 +110,7 @@ class Box(Scratch):
 
     def wakes(self, all=False, **fields):
         """The wakes in `status` that have these field values."""
-        wakes = self.json("status", *(["--all"] if all else []))["wakes"]
+        wakes = self._status(all)["wakes"]
         return [wake for wake in wakes if fields.items() <= wake.items()]
 
     def wait_wake(self, timeout=PATIENCE, **fields):
@@ -132,7 +134,7 @@ class Box(Scratch):
         return result
 
     def daemon_pid(self):
-        daemon = self.json("status")["daemon"]
+        daemon = self._status()["daemon"]
         return daemon["pid"] if daemon["running"] else None
 
     def kill_daemon(self):
@@ -160,6 +162,16 @@ class Box(Scratch):
                 yield title, read()
             except Exception as error:
                 yield title, repr(error)
+
+    def _status(self, all=False):
+        """`status --json`. Polling through the command would cost more than all the hosts do."""
+        if os.environ.get("WAKELINE_STATE_DIR") == self.env.get("WAKELINE_STATE_DIR"):
+            with contextlib.suppress(UserError), _lookup.reading() as context:
+                report = json.loads(json.dumps(status.snapshot(context, all)))
+                owed = any(wake["state"] in ("waiting", "sending") for wake in report["wakes"])
+                if report["daemon"]["running"] or not (owed or inbox.pending()):
+                    return report  # else the command would start a daemon
+        return self.json("status", *(["--all"] if all else []))
 
     def _output(self, *args):
         done = self.wakeline(*args, check=False, timeout=15)

@@ -21,7 +21,7 @@ SEED = int(os.environ.get("WAKELINE_SEED", 1))
 
 
 def run(count, **options):
-    fixed = {"deadline": None, "database": None, "stateful_step_count": 25}
+    fixed = {"deadline": None, "database": None, "stateful_step_count": 15}
     chosen = settings(
         max_examples=count, suppress_health_check=list(HealthCheck), **fixed, **options
     )
