@@ -4,7 +4,9 @@ import json
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from wakeline import cli
 from wakeline.store import database
 from wakeline.store.wakes import WAKES
 
@@ -56,6 +58,16 @@ class Desk:
     def kill(self, pid):
         [process] = [process for process in self.box.processes() if process.pid == pid]
         process.kill()
+
+
+@pytest.fixture
+def call(box, monkeypatch):
+    """The command line within this process, which is far cheaper for what starts nothing."""
+    monkeypatch.chdir(box.project)
+    yield lambda *words, env=None: CliRunner().invoke(
+        cli.main, words, env=env, catch_exceptions=False
+    )
+    monkeypatch.undo()  # before the box is removed
 
 
 @pytest.fixture

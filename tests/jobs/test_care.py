@@ -8,25 +8,24 @@ from wakeline.mcp import hook_tool
 from wakeline.system import requests
 
 
-def test_an_empty_id_never_stands_for_all_of_a_sessions_wakes(desk, box):
+def test_an_empty_id_never_stands_for_all_of_a_sessions_wakes(desk, call):
     started = desk.run("import time; time.sleep(600)")
     agent = {"CODEX_SESSION_ID": desk.session}
     for words in (["cancel", "--kill", ""], ["cancel", "--session", ""]):
-        done = box.wakeline(*words, env=agent, check=False)
-        assert (done.returncode, "is empty" in done.stderr) == (2, True)
-    assert box.wakeline("status", "--session", "", check=False).returncode == 1
+        done = call(*words, env=agent)
+        assert (done.exit_code, "is empty" in done.stderr) == (2, True)
+    assert call("status", "--session", "").exit_code == 1
     assert desk.wake(started).state == "waiting"
 
 
-def test_a_command_with_no_name_is_refused(desk, box):
-    done = box.wakeline("run", "--session", desk.session, "--", "", "test", check=False)
-    assert (done.returncode, "name is empty" in done.stderr) == (1, True)
+def test_a_command_with_no_name_is_refused(desk, call):
+    done = call("run", "--session", desk.session, "--", "", "test")
+    assert (done.exit_code, "name is empty" in done.stderr) == (1, True)
 
 
-@pytest.mark.posix
 @pytest.mark.parametrize("given", ["", "\udcff"], ids=["empty", "not UTF-8"])
-def test_logs_refuses_what_is_no_id(box, given):
-    done = box.wakeline("logs", given, check=False)
+def test_logs_refuses_what_is_no_id(call, given):
+    done = call("logs", given)
     assert done.stderr.startswith("wakeline: No job or task has an id")
 
 

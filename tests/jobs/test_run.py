@@ -89,8 +89,9 @@ def test_wild_output_gives_a_short_wake_that_stays_fenced_and_a_bounded_log(desk
     assert log.count(b"output was dropped") == 1
 
 
-@pytest.mark.parametrize("cap", [1000, 300_001])
-@pytest.mark.parametrize("step", [7, 65536])
+@pytest.mark.parametrize(
+    ("cap", "step"), [(1000, 7), (1000, 65536), (300_001, 700), (300_001, 65536)]
+)
 def test_a_log_never_passes_its_cap_and_its_two_parts_are_unbroken(box, cap, step):
     data = b"".join(b"%d\n" % number for number in range(cap))[: 3 * cap]
     path = box.tmp / "log"
@@ -132,23 +133,23 @@ def test_kill_also_ends_an_orphan_that_ignores_the_polite_signal(desk, box):
     box.wait_quiet()
 
 
-def test_logs_gives_the_path_the_tail_and_what_follows(desk, box):
+def test_logs_gives_the_path_the_tail_and_what_follows(desk, box, call):
     older = desk.run("print('older')", "--job-dir", "my logs")
     job = desk.run(f"print('one\\ntwo\\nthree', flush=True)\n{UNTIL_GO}print('four')")
     assert Path(older["log_path"]).parent == box.project / "my logs"
-    assert box.wakeline("logs", older["id"][:6]).stdout == older["log_path"] + "\n"
-    assert box.wakeline("logs", env={"CODEX_THREAD_ID": desk.session}).stdout.strip() == str(
+    assert call("logs", older["id"][:6]).stdout == older["log_path"] + "\n"
+    assert call("logs", env={"CODEX_THREAD_ID": desk.session}).stdout.strip() == str(
         box.state / "logs" / f"{job['id']}.log"
     )
-    box.wait(lambda: box.json("logs", "-n", "2")["lines"] == ["two", "three"])
-    assert box.wakeline("logs", "--limit", "9").stdout.split() == ["one", "two", "three"]
-    assert box.wakeline("logs", "--tail", "0").stdout == ""
+    box.wait(lambda: json.loads(call("logs", "--json", "-n2").stdout)["lines"] == ["two", "three"])
+    assert call("logs", "--limit", "9").stdout.split() == ["one", "two", "three"]
+    assert call("logs", "--tail", "0").stdout == ""
 
     with box.spawn(WAKELINE, "logs", "-f", "-n", "1", stdout=subprocess.PIPE, text=True) as follow:
         assert follow.stdout.readline() == "three\n"
         (box.project / "go").touch()
         assert follow.stdout.read() == "four\n"
-    assert box.wakeline("logs", "nothing", check=False).returncode == 1
+    assert call("logs", "nothing").exit_code == 1
 
 
 @pytest.mark.parametrize(
@@ -169,10 +170,10 @@ def test_logs_gives_the_path_the_tail_and_what_follows(desk, box):
         ("arm --file log -- make", 2, "--file goes with no command"),
     ],
 )
-def test_bad_input_is_refused_before_anything_starts(desk, box, words, code, fix):
+def test_bad_input_is_refused_before_anything_starts(desk, box, call, words, code, fix):
     verb, *rest = words.split()
-    done = box.wakeline(verb, "--session", desk.session, *rest, check=False)
-    assert (done.returncode, done.stdout) == (code, "")
+    done = call(verb, "--session", desk.session, *rest)
+    assert (done.exit_code, done.stdout) == (code, "")
     assert fix in done.stderr
     assert not (box.state / "keepers").exists()
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from sim.simulation import DAY, HOUR, START, Simulation
-from view.scene import METERED, WithChore
+from view.scene import WithChore
 
 from wakeline.core.decision import Facts, decide
 from wakeline.core.events import Quota, Window
@@ -132,30 +132,29 @@ def test_a_wake_that_goes_with_no_reading_is_written_down():
     assert len(sim.inputs()) == 1
 
 
-def test_each_budget_holds_a_real_session_and_releases_it(host, box):
+def test_each_budget_holds_a_real_session_and_releases_it(codex, box):
     hour = datetime.now(UTC).hour
     hours = f'active_hours = "{(hour + 2) % 24}:00-{(hour + 3) % 24}:00"'
     box.settings(f"reserve = 20\n{hours}")
-    host.model.quota["weekly"] = 85
-    session = host.run("Begin.")
+    codex.model.quota["weekly"] = 85
+    session = codex.run("Begin.")
     box.wait_quiet()
     box.wakeline("send", "--session", session, "First.")
-    if host.name in METERED:
-        assert "85% of the week" in box.wait_wake(rule="reserve")["reason"]
-        box.wait(lambda: re.search("next in [67]d", box.wakeline("status", "--line").stdout))
-        box.wakeline("config", "reserve", "10")
+    assert "85% of the week" in box.wait_wake(rule="reserve")["reason"]
+    box.wait(lambda: re.search("next in [67]d", box.wakeline("status", "--line").stdout))
+    box.wakeline("config", "reserve", "10")
     box.wait_wake(rule="active_hours")
     assert "active_hours: wakes go only" in box.wakeline("status").stdout
-    assert host.woken() == []
+    assert codex.woken() == []
 
-    host.model.push(Limit(2))
+    codex.model.push(Limit(2))
     box.wakeline("config", "max_wait", "1s")
     box.wakeline("config", "active_hours", "off")
-    assert "First." in host.wait_woken(session).text
+    assert "First." in codex.wait_woken(session).text
     asking = box.wait_wake(kind="limit", state="blocked")
     assert asking["reason"].startswith("max_wait")
-    assert time.time() >= host.model.resets_at
-    assert len(host.woken()) == 1
+    assert time.time() >= codex.model.resets_at
+    assert len(codex.woken()) == 1
 
     box.wakeline("now", asking["id"])
-    assert not host.wait_woken(session, count=2).refused
+    assert not codex.wait_woken(session, count=2).refused

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from harness.tui import Tui
 from rich.cells import cell_len
-from view.scene import HOSTILE, METERED, filling, owe
+from view.scene import HOSTILE, filling, owe
 
 from wakeline.actions import top
 from wakeline.cli._frame import Frame
@@ -69,17 +69,16 @@ def test_it_scrolls_and_leaves_the_terminal_as_it_was(box):
     assert "s099" not in tui.screen()
 
 
-def test_it_follows_a_real_session_from_its_limit_to_its_wake(host, box):
-    tui = host.terminal("wakeline", "top", env={"NO_COLOR": "1"})
+def test_it_follows_a_real_session_from_its_limit_to_its_wake(claude, box):
+    tui = claude.terminal("wakeline", "top", env={"NO_COLOR": "1"})
     tui.wait_for("Nothing is waiting.")
-    host.model.push(Shell("true"), Limit(7190))
-    session = host.run("Do the work.", *host.unrestricted())
-    tui.wait_for(re.compile(rf"{session[:8]} +{host.name} +project +limit +1h 5\dm"))
+    claude.model.push(Shell("true"), Limit(7190))
+    session = claude.run("Do the work.", *claude.unrestricted())
+    tui.wait_for(re.compile(rf"{session[:8]} +claude +project +limit +1h 5\dm"))
     tui.wait_for("waiting for the usage limit to reset")
-    if host.name in METERED:
-        tui.wait_for(re.compile(rf"{host.name} +week +██░+ +10%"))
+    tui.wait_for(re.compile(r"claude +week +██░+ +10%"))
 
-    host.model.lift()
+    claude.model.lift()
     box.wakeline("now", session)
     tui.wait_for(re.compile(r"(?s)Nothing is waiting.*woken \(limit\).*the turn finished"))
     story = box.wakeline("history", "--since", "12h").stdout

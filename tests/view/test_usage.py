@@ -3,8 +3,10 @@
 import time
 
 import pytest
+from click.testing import CliRunner
 from view.scene import METERED, filling, owe
 
+from wakeline import cli
 from wakeline.actions import outlook
 from wakeline.core.events import Quota, Window
 from wakeline.core.model import Hold
@@ -14,8 +16,9 @@ from wakeline.store import holds
 ACCOUNT = holds.Account("codex", "/home", "openai", "")
 
 
-def exit_code(box, percent):
-    return box.wakeline("usage", "--fail-above", percent, check=False).returncode
+def exit_code(percent):
+    words = ["usage", "--fail-above", percent]
+    return CliRunner().invoke(cli.main, words, catch_exceptions=False).exit_code
 
 
 def percents(box):
@@ -36,10 +39,10 @@ def test_fail_above_counts_a_limit_and_no_window_that_has_reset(box):
         holds.save_quota(context.db, ACCOUNT, Quota(now - 7200, "openai", "", windows))
     text = box.wakeline("usage").stdout
     assert all(words in text for words in ("has reset since", "80% used, resets in 2h", "Read 2h"))
-    assert [exit_code(box, given) for given in ("79.5", "80%", "101", "nan")] == [1, 0, 2, 2]
+    assert [exit_code(given) for given in ("79.5", "80%", "101", "nan")] == [1, 0, 2, 2]
     with filling() as context:
         holds.put(context.db, Hold(*ACCOUNT, "", now, now + 600, "a test"))
-    assert exit_code(box, "99") == 1
+    assert exit_code("99") == 1
 
 
 def test_an_agent_sees_only_its_own_wakes_and_account():
