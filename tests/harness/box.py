@@ -133,6 +133,15 @@ class Box(Scratch):
             pause = min(pause * 1.5, 0.5)
         return result
 
+    def processes(self):
+        """Windows gives each console a process of its own, which ends with its last client."""
+        found = super().processes()
+        for process in found.copy() if os.name == "nt" else ():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.name().lower() == "conhost.exe":
+                    found.remove(process)
+        return found
+
     def daemon_pid(self):
         daemon = self._status()["daemon"]
         return daemon["pid"] if daemon["running"] else None
