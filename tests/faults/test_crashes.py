@@ -1,6 +1,6 @@
 """SIGKILL at each step of each delivery route, on the real hosts: no silent loss, no second run.
 
-The check runs a sample. For all of them: WAKELINE_CRASHES=all scripts/check --only tests/faults
+The check runs a sample, and WAKELINE_CRASHES=all every case.
 """
 
 import contextlib
@@ -126,9 +126,7 @@ def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, 
     in_history = json.dumps(last.body).count(MESSAGE)
     texts = " ".join(request.text for request in host.model.requests())
     sent = len(set(re.findall(rf"(wl-\w+)\)\W+n?{MESSAGE}", texts)))
-    print(
-        f"outcome: {ended['state']}, in history {in_history}, seen by the model in {sent} deliveries"
-    )
+    print(f"outcome: {ended['state']}, in history {in_history}, sent {sent}")
     assert (ended["state"], in_history) in (("delivered", 1), ("unsure", 0), ("unsure", 1))
     assert ended["state"] == "delivered" or victim == "host"
     # A host can die between a request and writing it down. Then no answer was acted on.

@@ -183,6 +183,7 @@ def spots(value):
         yield from spots(value[key])
 
 
+@pytest.mark.slow
 @settings(
     max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )

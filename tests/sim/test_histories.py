@@ -1,6 +1,6 @@
 """The promises hold in random histories, and the simulation notices when they do not.
 
-For a long run: WAKELINE_HISTORIES=20000 scripts/check --only tests/sim -k promises
+WAKELINE_HISTORIES and WAKELINE_SEED choose how many histories, and which.
 """
 
 import os
@@ -59,6 +59,7 @@ def confirm_a_cancel_without_taking_the_message_back(monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plant", "complaint"),
     [

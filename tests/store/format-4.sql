@@ -159,6 +159,7 @@ CREATE TABLE task (
     session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
     created_at REAL NOT NULL,
     folder TEXT NOT NULL,
+    env TEXT NOT NULL,
     launch TEXT NOT NULL,
     label TEXT NOT NULL,
     mode TEXT NOT NULL,
@@ -195,7 +196,7 @@ CREATE TABLE task (
     untidy INTEGER NOT NULL,
     ended_at REAL
 );
-INSERT INTO "task" VALUES('task1',2,1800003610.0,'/project','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}','','signal','',50,NULL,NULL,NULL,'','running','','due',1800003610.0,'',0,'','','{}',0.0,0.0,'','',0,0,0,0,0,0,'{}','{}',0.0,0,'{}',0,NULL);
+INSERT INTO "task" VALUES('task1',2,1800003610.0,'/project','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}','{}','','signal','',50,NULL,NULL,NULL,'','running','','due',1800003610.0,'',0,'','','{}',0.0,0.0,'','',0,0,0,0,0,0,'{}','{}',0.0,0,'{}',0,NULL);
 CREATE TABLE wake (
     id TEXT PRIMARY KEY,
     session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
