@@ -6,7 +6,7 @@ import pytest
 from harness.box import WAKELINE
 from sim.host import HANG
 from sim.simulation import HOUR, MINUTE
-from tasks.test_simulated import Night
+from tasks.night import Night
 
 from wakeline.actions import tasks
 from wakeline.cli.supervise import command

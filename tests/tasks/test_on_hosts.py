@@ -8,11 +8,14 @@ import subprocess
 import psutil
 import pytest
 from harness.box import WAKELINE
-from harness.tasks import code_in, ending, supervise, task, wait_task
+from harness.tasks import code_in, ending, stored_task, supervise, task, wait_task
 
 from wakeline.hosts.fakes import ContextFull, Credits, Hang, Limit, Say, Shell, Status
 
 LIMIT_TALK = "You've hit your usage limit. Try again at 11:59 PM. Prompt is too long"
+
+# OpenCode is slow to start, and retries and compacts by itself: see contract/test_opencode.py.
+two_hosts = pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
 
 
 def told(news):
@@ -27,8 +30,7 @@ def sleepers(box):
     return found
 
 
-# OpenCode retries and compacts by itself, so its cases are in tests/contract/test_opencode.py.
-@pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
+@two_hosts
 def test_one_session_outlasts_a_limit_a_hang_a_5xx_a_full_context_and_the_daemon(host, box):
     box.settings('retry_delay = "1s"')
     host.model.push(
@@ -82,6 +84,8 @@ def test_a_quiet_command_and_talk_of_limits_or_of_the_end_stop_nothing(host, box
     assert [prompt in request.text for request in host.woken()[:2]] == [True, False]
 
 
+@two_hosts
+@pytest.mark.no_setup
 def test_a_long_tool_call_is_ended_and_named_and_force_stop_leaves_no_process(host, box):
     stray = "(python3 -c \"import os; os.setsid(); os.execlp('sleep', 'sleep', '600')\" &)"
     host.model.push(Shell("sleep 600 # the-slow-one"), Shell(f"{stray}; sleep 600"))
@@ -97,19 +101,21 @@ def test_a_long_tool_call_is_ended_and_named_and_force_stop_leaves_no_process(ho
     assert "the-slow-one" not in box.wakeline("history").stdout
 
 
-def test_the_check_judges_and_has_the_shells_environment_which_is_never_stored(host, box):
+@pytest.mark.no_setup
+def test_the_check_judges_and_has_the_shells_environment_which_is_never_stored(codex, box):
     secret = "made-up-0123456789"
-    host.model.push(ending("Too early."), Shell('printf %s "$MY_VALUE" > made'), Say("Now."))
+    codex.model.push(ending("Too early."), Shell('printf %s "$MY_VALUE" > made'), Say("Now."))
     check = 'test "$(cat made)" = "$MY_VALUE" -a -n "$MY_VALUE" || { echo not-yet >&2; exit 7; }'
-    done = supervise(host, "Do the work.", "--fg", "--until", check, env={"MY_VALUE": secret})
+    done = supervise(codex, "Do the work.", "--fg", "--until", check, env={"MY_VALUE": secret})
     assert done.stdout == "Now.\n"
-    assert "exited with code 7" in host.woken()[1].text
-    assert "not-yet" in host.woken()[1].text
+    assert "exited with code 7" in codex.woken()[1].text
+    assert "not-yet" in codex.woken()[1].text
     box.wait_quiet()
     stored = (path for path in box.state.rglob("*") if path.is_file())
     assert [path for path in stored if secret.encode() in path.read_bytes()] == []
 
 
+@two_hosts
 def test_a_job_outlives_a_stalled_turn_and_the_task_waits_for_it(host, box):
     job = "wakeline run -- sh -c 'until test -e go; do sleep 0.2; done; echo built-it'"
     host.model.push(Shell(job), Hang(), Say("Waiting."), ending(when=told("built-it")))
@@ -121,16 +127,19 @@ def test_a_job_outlives_a_stalled_turn_and_the_task_waits_for_it(host, box):
     assert len(host.woken()) == 3
 
 
+@pytest.mark.no_setup
 def test_a_host_that_would_wait_for_the_network_for_ever_is_restarted(codex, box):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
         flags = ["-c", f'model_providers.fake.base_url="{url}"']
         supervise(codex, "Do the work.", "--stall-after", "12s", flags=flags)
-        box.wait(lambda: task(box)["restarts"])
+        box.wait(lambda: stored_task().restarts)
     assert "the network cannot be reached" in box.wakeline("history").stdout
 
 
+@two_hosts
+@pytest.mark.no_setup
 def test_spent_credits_block_the_task_until_now_and_its_flags_hold_in_every_round(host, box):
     host.widen_defaults()
     host.model.push(Credits(), host.try_write(), ending())
@@ -164,6 +173,7 @@ def test_a_closed_session_is_adopted_with_narrower_flags_and_only_once(host, box
     assert (task(box)["state"], len(host.woken())) == ("stopped", 1)
 
 
+@pytest.mark.no_setup
 def test_an_interrupt_stops_a_task_that_another_agent_started_in_the_foreground(claude, box):
     claude.model.push(Hang())
     outer = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "outer", "CLAUDE_CODE_ENTRYPOINT": "cli"}
@@ -176,6 +186,8 @@ def test_an_interrupt_stops_a_task_that_another_agent_started_in_the_foreground(
     assert task(box)["state"] == "stopped"
 
 
+@two_hosts
+@pytest.mark.no_setup
 def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(host, box):
     for switch in ("enable", "disable"):
         box.wakeline(switch)
@@ -187,6 +199,7 @@ def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(hos
     assert host.model.requests() == []
 
 
+@two_hosts
 def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(host, box):
     host.model.push(
         Hang(), Hang(when=told("Let me look.")), ending(when=told("asked for the task"))
@@ -195,13 +208,13 @@ def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(h
     host.wait_woken()
     tui = host.terminal(WAKELINE, "attach", name)
     tui.wait_ready()
-    assert task(box)["state"] == "running"
+    assert stored_task().state == "running"
     tui.submit("Let me look.")
     host.model.wait_for(told("Let me look."))
     tui.esc()
-    box.wait(lambda: task(box)["state"] == "paused")
+    box.wait(lambda: stored_task().state == "paused")
     tui.ask("Carry on soon.")  # a host may take no message between Esc and the next prompt
-    assert task(box)["state"] == "paused"
+    assert stored_task().state == "paused"
 
     box.wakeline("now", name)
     assert wait_task(box, state="done")["answer"] == "All done."
@@ -221,12 +234,6 @@ def test_a_login_in_a_variable_is_lent_and_after_a_reboot_asks_for_it_again(clau
 
     box.wakeline("now", name)
     assert wait_task(box, state="done")["restart_causes"] == {"crash": 1}
-
-
-def test_a_permission_that_keeps_being_denied_blocks_the_task(claude, box):
-    claude.model.push(claude.try_write(times=3), Say("I may not."))
-    done = supervise(claude, "Do the work.", "--fg", flags=[], check=False)
-    assert (done.returncode, "Denied: Bash" in done.stderr) == (3, True)
 
 
 def _file(box, text):

@@ -8,6 +8,12 @@ from wakeline.hosts.fakes import Say, Shell
 pytestmark = pytest.mark.no_setup
 
 
+def test_what_claude_code_keeps_refusing_blocks_the_task(claude, box):
+    claude.model.push(claude.try_write(times=3), Say("I may not."))
+    done = supervise(claude, "Do the work.", "--fg", flags=[], check=False)
+    assert (done.returncode, "Denied: Bash" in done.stderr) == (3, True)
+
+
 @pytest.mark.parametrize("policy", ["on-request", "never"])
 def test_what_codex_keeps_refusing_blocks_the_task(codex, box, policy):
     more = {"sandbox_permissions": "require_escalated", "justification": "It is needed."}

@@ -1,0 +1,24 @@
+"""Codex keeps a goal and a token count for the whole session, not for one run."""
+
+import pytest
+from harness.tasks import ending, supervise, task
+
+from wakeline.hosts.codex import rpc
+from wakeline.hosts.fakes import Hang, Say
+
+
+@pytest.mark.no_setup
+def test_a_session_with_a_goal_has_its_rounds_and_tokens_counted_once(codex, box):
+    session = codex.run("An earlier turn.")
+    with rpc.private([str(codex.binary)], box.env) as server:
+        server.call("thread/goal/set", {"threadId": session, "objective": "Finish the report"})
+    codex.model.push(
+        Say("One.", when=lambda request: "Do the work." in request.text),
+        ending(when=lambda request: "Round 2" in request.text),
+        Hang(times=2),  # for the goal's own turns, should they get as far as a request
+    )
+    supervise(codex, "Do the work.", "--session", session, "--fg", "--max-rounds", "2", flags=[])
+    done = task(box)
+    assert "turn_aborted" in codex.records()[session].read_text("utf-8")
+    assert (done["rounds"], done["restarts"]) == (2, 0)
+    assert done["tokens"] == 2 * 110
