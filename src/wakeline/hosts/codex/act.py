@@ -99,8 +99,6 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
             yield events.Said(at, item["text"])
         case "item.completed", _ if item.get("status") == "declined":
             yield events.Denied(at, item.get("command") or item["type"])
-        case "turn.completed", _:
-            yield events.Spent(at, row["usage"]["input_tokens"] + row["usage"]["output_tokens"])
         case "error", _ if "waiting for network" in row["message"]:
             yield events.Offline(at)  # it says so again at each try
 
