@@ -44,6 +44,8 @@ def writable_state(roots: Iterable[object]) -> Check:
     for root in roots:
         if isinstance(root, str) and state.is_relative_to(Path(os.path.expanduser(root)).resolve()):
             message = f"The sandbox may write {root}, which holds wakeline's state folder."
-            fix = f"Take it off the writable folders, or move the state with {paths.STATE_VARIABLE}."
+            fix = (
+                f"Take it off the writable folders, or move the state with {paths.STATE_VARIABLE}."
+            )
             return Check("sandbox", "warn", message, fix)
     return Check("sandbox", "ok", "No writable folder in the settings holds wakeline's state.")
