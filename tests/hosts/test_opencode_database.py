@@ -176,6 +176,21 @@ def test_its_backoff_is_no_reset_time_and_counts_only_once_it_is_closed(record, 
     assert all(event.failure.reset_at is None for event in found)
 
 
+@pytest.mark.parametrize(("done", "disposed"), [(5, 5.1), (None, None), (5, None)])
+def test_a_short_wait_that_the_provider_asked_for_is_taken_over_after_a_close(
+    record, done, disposed
+):
+    record.ask(0)
+    record.step(1, done)
+    closing = {"at": ms(disposed) if disposed else 0}
+    record.mark(retry=waiting(25, "Rate limit reached"), disposed=closing)
+    _, ended = record.look(presence="closed")
+    if done and not disposed:
+        assert ended.outcome == "interrupted"
+    else:
+        assert (ended.failure.kind, ended.failure.reset_at) == ("limit", ms(27) / 1000)
+
+
 def test_a_full_context_that_is_compacted_does_not_end_the_turn(record):
     record.ask(0)
     record.step(1, 2)

@@ -44,6 +44,14 @@ def of_wait(retry: Json, session: Session) -> Failure | None:
     return said._replace(kind="limit") if is_limit else None
 
 
+def of_dropped_wait(retry: Json, session: Session) -> Failure | None:
+    """What stopped a turn whose process ended in a wait. A provider's short wait now counts too."""
+    at, until = retry["at"] / 1000, retry["next"] / 1000
+    if _is_backoff(until - at, retry["attempt"]):
+        return of_wait(retry, session)
+    return Failure("limit", one_line(retry["message"], 300), until, OWN_RETRY)
+
+
 def _is_backoff(seconds: float, attempt: int) -> bool:
     """With no `retry-after`, OpenCode waits 2, 4, 8... seconds, and up to a quarter more."""
     usual = 1 << min(attempt, 10)

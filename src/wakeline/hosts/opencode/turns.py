@@ -89,8 +89,8 @@ class Turns:
             elif stop:
                 by_user = stop == "interrupted"
                 yield f"stop {key}", events.HostContinues((done or 0) / 1000 or at, False, by_user)
-        elif stop == "died" and limit:  # it had tries left
-            yield f"stop {key}", TurnEnded(at, "failed", limit)
+        elif stop == "died" and (cause := failures.of_dropped_wait(retry, self._session)):
+            yield f"stop {key}", TurnEnded(at, "failed", cause)
         elif stop and done:
             yield f"stop {key}", TurnEnded(done / 1000, stop)
 
