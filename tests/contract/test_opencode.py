@@ -117,6 +117,16 @@ def test_a_resume_keeps_its_restrictions_or_does_not_happen(opencode, box):
     assert opencode.woken(careful) == []
 
 
+def test_one_started_inside_another_hosts_run_keeps_its_output_and_its_launch(opencode, box):
+    run = opencode.start("Begin.", env={"WAKELINE_RUN": "of-another-host"})
+    assert run.wait() == 0
+    assert '"wakeline.' not in run.output()
+
+    [session] = opencode.records()
+    box.wakeline("send", "--session", session, "Go on.")
+    opencode.wait_woken(session)
+
+
 def test_a_task_is_judged_by_its_last_event_and_a_crash_leaves_no_command(opencode, box):
     def named(name):
         for process in box.processes():

@@ -19,6 +19,8 @@ ROUTES = {"plugin": Route("plugin", patience=10)}
 COMPACTS_ON_RESUME = False  # a turn fails on a full context only if it has not compacted itself
 # Each waits for a person, and only a session that `run` has made denies them by itself.
 _DIALOGS = dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny")
+# Not `launches.RUN_VARIABLE`, which an OpenCode inherits from a run of any other host.
+_OWN_RUN = "WAKELINE_OPENCODE_RUN"
 _DENIALS = (*REJECTED, "The user has specified a rule")
 
 
@@ -60,7 +62,7 @@ def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
     launches.check(session, program, known)
     flags = ["run", "--format", "json", f"--dir={session.cwd}"]
-    added = {launch.PERMISSION: _with(known, launch.PERMISSION, _DIALOGS)}
+    added = {_OWN_RUN: "1", launch.PERMISSION: _with(known, launch.PERMISSION, _DIALOGS)}
     if session.id:
         chosen = launches.chosen(known, launch.ARITY)
         pins = launch.overruled(_pins(session), chosen)

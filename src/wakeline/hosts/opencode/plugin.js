@@ -8,7 +8,7 @@ const HOOK = ["wakeline", "hook", "opencode"]
 const SERVER = ["wakeline", "mcp", "--host", "opencode"]
 
 // A run that the agent's shell starts inherits both variables, and its output is not wakeline's.
-const OWN_RUN = process.env.WAKELINE_RUN && !process.env.WAKELINE_OPENCODE_SESSION
+const OWN_RUN = process.env.WAKELINE_OPENCODE_RUN && !process.env.WAKELINE_OPENCODE_SESSION
 
 // One process loads the plugin once for each folder that it serves, so these are shared.
 const parents = new Map()
