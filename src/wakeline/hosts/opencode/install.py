@@ -57,15 +57,8 @@ def _script(name: str, target: Target) -> str:
 
 
 def _list(text: str | None) -> str | None:
-    listed = json_edit.get(text, _PLUGINS)
-    if isinstance(listed, list) and SCREEN in listed:
-        return text
-    return json_edit.append(text, _PLUGINS, SCREEN)
+    return json_edit.include(text, _PLUGINS, SCREEN)
 
 
 def _unlist(text: str, original: str | None) -> str | None:
-    listed = json_edit.get(text, _PLUGINS)
-    if not isinstance(listed, list) or SCREEN not in listed:
-        return text
-    text = json_edit.delete(text, (*_PLUGINS, listed.index(SCREEN)), original)
-    return json_edit.settle(text, original)
+    return json_edit.exclude(text, _PLUGINS, SCREEN, original)
