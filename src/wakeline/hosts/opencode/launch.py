@@ -38,7 +38,7 @@ _CHORES = (
 # A free-form table, or a field or flag named like a secret whose value is no {env:…} or {file:…}.
 _SECRET = (
     r'(?i)"(env|environment|headers)"\s*:'
-    r'|(key|token|secret|password|authorization)("\s*[:,]\s*"|=)(?!\{(env|file):)'
+    r'|(key|token|secret|pass\w+|credentials?|cookie|authorization)("\s*[:,]\s*"|=)(?!\{(env|file):)'
 )
 
 
