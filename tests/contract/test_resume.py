@@ -132,6 +132,8 @@ def test_a_limit_on_one_model_is_not_lifted_by_a_turn_on_another(host, box):
 
 
 def test_a_resume_that_is_refused_waits_for_the_new_time(host, box):
+    wrapper = box.script("never-fails", f'{host.binary} "$@"; exit 0')  # only the record tells
+    box.settings(f'hosts.{host.name}.command = ["{wrapper}"]')
     host.model.push(Limit(2), Limit(4))
     session = host.run("Begin.")
 

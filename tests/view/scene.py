@@ -26,7 +26,7 @@ def filling():
         yield triggers.context(db, Settings())
 
 
-def owe(context, name, delay=7200, cwd="/work/api", session=(), **fields):
+def owe(context, name, delay=7200, cwd="/home/you/api", session=(), **fields):
     fresh = Session("codex", "/home", name, cwd=cwd, provider="openai")._replace(**dict(session))
     key = sessions.ensure(context.db, fresh).key
     due = None if delay is None else time.time() + delay

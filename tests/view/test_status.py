@@ -146,7 +146,7 @@ def test_status_says_when_sleep_could_make_a_wake_late(box, keep_awake, delay, w
 def test_history_tells_each_sessions_story(box):
     now = time.time()
     with filling() as context:
-        one, two = owe(context, "one"), owe(context, "two", cwd="/work/web")
+        one, two = owe(context, "one"), owe(context, "two", cwd="/home/you/web")
         for age, wake, what in [(13, one, "failed"), (3, one, "stopped"), (2, two, "blocked")]:
             history.add(context.db, now - age * HOUR, wake.session, what, "why", wake)
         history.add(context.db, now - HOUR, one.session, "delivered", HOSTILE, one)
@@ -164,5 +164,5 @@ def test_history_tells_each_sessions_story(box):
 def test_short_names():
     ids = ["019b1234-5678-a", "019b1234-9999-a", "019b1234-9999-b", "ffffffff-0", ""]
     assert [short_ids(ids)[whole] for whole in ids] == ["019b1234-5", *ids[1:3], "ffffffff", ""]
-    folders = ["/work/api/", "C:\\work\\api", "/a\\b", "/", ""]
+    folders = ["/home/you/api/", "C:\\work\\api", "/a\\b", "/", ""]
     assert list(map(project, folders)) == ["api", "api", "a\\b", "/", "?"]

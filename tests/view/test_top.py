@@ -20,7 +20,7 @@ def test_text_stays_text_within_eighty_columns_and_no_daemon_starts(box):
             context,
             "019b1234-5678",
             7170,
-            cwd="/work/[b]日本語のとても長いフォルダ名",
+            cwd="/home/you/[b]日本語のとても長いフォルダ名",
             label=HOSTILE,
         )
         context.settle(owe(context, "019b1234-9999"), "blocked", HOSTILE * 5)
