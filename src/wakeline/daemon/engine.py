@@ -16,7 +16,7 @@ from wakeline.daemon.courier import STARTING_SECONDS, Courier
 from wakeline.daemon.shift import Shift
 from wakeline.daemon.world import log
 from wakeline.hosts.protocols import Observation, Presence
-from wakeline.store import clock, sessions, wakes
+from wakeline.store import clock, wakes
 from wakeline.store.facts import FactFinder
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -69,8 +69,12 @@ class Engine:
     def _distrust_hints(self) -> None:
         """At the start, and when the clock has gone back."""
         clock.allow_for_step_back(self._db, self._context.now)
-        sessions.nudge_owed(self._db)
-        self._db.execute("UPDATE session SET look_at = 0 WHERE look_at IS NOT NULL")
+        # Behind everything else, so that a large store makes no wake late.
+        self._db.execute(
+            "UPDATE session SET look_at = -1 WHERE look_at > ? OR (look_at IS NULL AND key IN"
+            " (SELECT session FROM wake WHERE state IN ('waiting', 'sending')))",
+            (self._context.now + STARTING_SECONDS,),
+        )
 
     def _tick(self, deadlines: list[float | None]) -> None:
         def run(trigger: Trigger) -> None:
