@@ -97,10 +97,12 @@ def test_a_quota_reading_that_proves_wrong_is_not_trusted_again(sim):
     assert [given.refused for given in sim.inputs()] == [True, False]
 
 
-def test_an_answer_to_a_request_from_before_the_limit_lifts_nothing(sim):
+@pytest.mark.parametrize("clock_step", [0, -MINUTE])
+def test_an_answer_to_a_request_from_before_the_limit_lifts_nothing(sim, clock_step):
     slow, limited = sim.agent("a"), sim.agent("b")
     sim.host.prompt(slow)
     sim.advance(1)
+    sim.sleep(clock_step)
     sim.limit(limited, HOUR)
     sim.advance(30 * MINUTE - 5)
     assert sim.inputs() == []

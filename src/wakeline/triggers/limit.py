@@ -25,10 +25,11 @@ class Limit(Trigger):
                 _continues.cancel(context, session, at, "you interrupted the session")
             case Progress(at):
                 _continues.cancel(context, session, at, "the session went on without it")
+                began = min(at, session.turn_at)  # a turn from before a limit proves nothing
                 for hold in holds.HOLDS.select(
                     context.db, holds.ACCOUNT, *holds.account_of(session)
                 ):
-                    if hold.model in ("", session.model) and hold.seen_at < at:
+                    if hold.model in ("", session.model) and hold.seen_at < began:
                         lift(context, hold, "a turn on the account succeeded", at)
             case Quota():
                 on_quota(context, holds.account_of(session), event)
