@@ -32,5 +32,5 @@ def _answer(host: str, *options: str) -> int:
     if note is not None:
         ignored = os.environ.get("WAKELINE_IGNORE", "0") not in ("", "0")
         inbox.post({**note, "host": host, "ignored": ignored})
-        doorbell.ring()
+        doorbell.ring(exiting=True)
     return int(code)

@@ -14,6 +14,7 @@ HAND_OVER_SECONDS = 4
 def main(arguments: list[str]) -> None:
     if "--state-dir" in arguments:
         paths.use_state_dir(arguments[arguments.index("--state-dir") + 1])
+    os.chdir(os.path.abspath(os.sep))  # or it would keep a project's disk from being unmounted
     if "--service" not in arguments and _hand_over():
         return
     from wakeline.daemon.loop import Daemon

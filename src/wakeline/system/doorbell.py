@@ -20,11 +20,14 @@ def address() -> str:
     return paths.state("doorbell")
 
 
-def ring(start: bool = True) -> None:
-    """Call this after a change is committed. A sandboxed caller must not `start` a daemon."""
+def ring(start: bool = True, exiting: bool = False) -> None:
+    """Call this after a change is committed. A sandboxed caller must not `start` a daemon.
+
+    A caller that is `exiting` has no child to collect, which allows a quicker start.
+    """
     signal(address())
     if start and not locks.is_held(lock_file()) and _claim_start():
-        _start()
+        _start(exiting)
 
 
 def daemon_pid() -> int | None:
@@ -79,8 +82,14 @@ def _claim_start() -> bool:
     return True
 
 
-def _start() -> None:
+def _start(exiting: bool) -> None:
     from wakeline.system import environment, processes
 
     command = [*processes.own_command("wakeline.daemon"), "--state-dir", paths.state_dir()]
-    processes.detach(command, environment.basic(os.environ))
+    env = environment.basic(os.environ)
+    if exiting and sys.platform == "linux":  # importing subprocess costs a hook a sixth of its time
+        streams = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+        inherited = [(os.POSIX_SPAWN_CLOSE, int(fd)) for fd in os.listdir("/proc/self/fd")]
+        os.posix_spawn(command[0], command, env, file_actions=inherited + streams, setsid=True)
+    else:
+        processes.detach(command, env)
