@@ -1,6 +1,7 @@
 """Talking to a Codex app server: the shared daemon, or a private one started for a few calls."""
 
 import json
+import logging
 import os
 import queue
 import subprocess
@@ -100,6 +101,8 @@ def shared(home: str, timeout: float = 10) -> Iterator[Server]:
     from websockets.exceptions import WebSocketException  # 10 MB that a closed session never needs
     from websockets.sync.client import unix_connect
 
+    # It would log a traceback for each notification that crosses our hanging up.
+    logging.getLogger("websockets.client").disabled = True
     try:
         with unix_connect(
             path, open_timeout=timeout, close_timeout=0, max_size=None, compression=None
