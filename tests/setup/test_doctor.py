@@ -55,6 +55,7 @@ def settings(**values):
 def off_the_path(box):
     (box.bin / "wakeline").unlink(missing_ok=True)
     box.env["PATH"] = box.env["PATH"].removesuffix(os.pathsep + sysconfig.get_path("scripts"))
+    os.environ["PATH"] = box.env["PATH"]
 
 
 def newer_store(box):

@@ -115,7 +115,7 @@ class Engine:
             return Look(session, output, presence, seen)
         except Exception as error:
             log.warning("cannot read %s %s: %r", session.host, session.id, error)
-            return Look(session, problem=one_line(f"the session cannot be read: {error}"))
+            return Look(session, problem=one_line(f"the session cannot be read: {error}", 600))
 
     def _attend_all(self, looks: list[Look]) -> None:
         # All records first: one session's limit holds back the others' wakes.
