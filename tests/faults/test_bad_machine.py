@@ -18,6 +18,7 @@ import wakeline
 from wakeline.hosts.fakes import Limit, Say
 from wakeline.system import keepers, processes
 
+LOCKED_TRIES = int(os.environ.get("WAKELINE_LOCKED_TRIES", 1))  # up to ten seconds each
 HOOK_INPUT = {"session_id": "s1", "hook_event_name": "Stop", "transcript_path": "/nowhere.jsonl"}
 
 
@@ -119,8 +120,7 @@ def test_a_locked_store_delays_a_wake_and_loses_nothing(codex, box):
         db.execute("BEGIN EXCLUSIVE")
         session = codex.run("Begin.")
         assert "Another process holds it" in box.wakeline("status", check=False).stderr
-        tries = int(os.environ.get("WAKELINE_LOCKED_TRIES", 1))  # ten seconds each
-        box.wait(lambda: log(box).count("database is locked") >= tries, 120)
+        box.wait(lambda: log(box).count("database is locked") >= LOCKED_TRIES, 120)
     codex.wait_woken(session)
     box.wait_quiet()
     assert len(codex.woken()) == 1
