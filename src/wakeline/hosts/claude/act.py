@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from wakeline.core import events
-from wakeline.core.model import Delivery, Json, Session
-from wakeline.hosts import launches
+from wakeline.core.model import Json, Session
+from wakeline.hosts import fetching, launches
 from wakeline.hosts.claude import NAME, default_home, launch
-from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
+from wakeline.hosts.protocols import Command, Parcel, Presence, Refused, Route
 from wakeline.system.outbox import Outbox
 
 ROUTES = {"bell": Route("bell", patience=5)}
@@ -25,14 +25,7 @@ def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]
     box.touch("bell")
 
 
-def recall(
-    session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]
-) -> Fate:
-    if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
-        return "returned"
-    if presence.state in ("closed", "gone") or presence.headless:
-        return "returned"  # its queue was in the memory of a process that has ended
-    return "unknown" if presence.state == "idle" else "pending"
+recall = fetching.recall
 
 
 def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:

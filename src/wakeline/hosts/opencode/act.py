@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterable, Sequence
 
 from wakeline.core import events
-from wakeline.core.model import Delivery, Json, Session
+from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
-from wakeline.hosts import json_edit, launches
+from wakeline.hosts import fetching, json_edit, launches
 from wakeline.hosts.installing import Unusable
 from wakeline.hosts.opencode import NAME, default_home, holders, launch
 from wakeline.hosts.opencode.turns import REJECTED
-from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
+from wakeline.hosts.protocols import Command, Parcel, Presence, Refused, Route
 from wakeline.system import files
 from wakeline.system.outbox import Outbox
 
@@ -45,14 +45,7 @@ def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]
     files.write(os.path.join(holder.via, f"{session.id}.bell"), b"")
 
 
-def recall(
-    session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]
-) -> Fate:
-    if Outbox(NAME, session.home, session.id).withdraw(delivery.token):
-        return "returned"
-    if presence.state in ("closed", "gone") or presence.headless:
-        return "returned"  # the process that took it has ended
-    return "unknown" if presence.state == "idle" else "pending"
+recall = fetching.recall
 
 
 def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
