@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 NAME = "opencode"
 TITLE = "OpenCode"
-ENV_PREFIXES = ("OPENCODE_", "NPM_CONFIG_OFFLINE", "NPM_CONFIG_REGISTRY")
+# BUN_JSC_ are the options of its JavaScript engine.
+ENV_PREFIXES = ("OPENCODE_", "BUN_JSC_", "NPM_CONFIG_OFFLINE", "NPM_CONFIG_REGISTRY")
 SESSION_VARIABLE = "WAKELINE_OPENCODE_SESSION"  # the plugin sets it for the agent's shell
 
 

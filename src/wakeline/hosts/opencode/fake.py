@@ -57,6 +57,9 @@ class Fake(fakes.FakeModel):
             "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
             "OPENCODE_MODELS_PATH": str(catalogue),
             "npm_config_offline": "true",
+            # In a short run, a third of the CPU would go to the optimiser and the collector.
+            "BUN_JSC_useDFGJIT": "0",
+            "BUN_JSC_gcMaxHeapSize": str(256 * 2**20),
         }
 
     def headless(self, binary: str, *flags: str) -> list[str]:
