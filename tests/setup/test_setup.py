@@ -10,7 +10,7 @@ import pytest
 
 from wakeline.hosts import hook_lines, installing
 from wakeline.hosts.installing import Edited, Target
-from wakeline.setup import state
+from wakeline.setup import changes, install, showing, state
 
 SETUP = ("setup", "--yes", "--no-service")
 RULE = "mcp__plugin_wakeline_wakeline"
@@ -120,6 +120,39 @@ def test_a_dry_run_and_print_show_the_text_and_write_nothing(box, claude_home, t
         "permissions": {"allow": [RULE]}
     }
     assert tree(box.home) == before
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("claude", "settings.json", '{"env": {"KEY": "hush", "PIN": 73317331}}'),
+        ("claude", "settings.json", '{\n  "apiKeyHelper": "echo \\"hush\\"" // hush\n}'),
+        ("opencode", "tui.json", '{"plugin": ["https://me:hush@example.com/a"]}'),
+        ("codex", "hooks.json", '{"hooks": {"Stop": [{"hooks": [{"command": "KEY=hush a"}]}]}}'),
+        ("codex", "config.toml", "mcp_servers = {a = {env = {KEY = 'hush'}}}"),
+        ("codex", "config.toml", '[mcp_servers.wakeline]\ncommand="wakeline"\nx="""\nhush=\n"""'),
+    ],
+)
+def test_a_diff_shows_no_value_of_the_users(box, host, name, text):
+    (box.home / name).write_text(text)
+    pieces = install.pieces_of([Target(host, box.home, None, {})])
+    adding, _ = changes.plan(pieces)
+    changes.apply(adding)
+    removing, _ = changes.plan(pieces, remove=True)
+    for planned in (adding, removing):
+        rows = {row["path"]: row["diff"] for row in showing.report(planned, True)["changes"]}
+        assert "wakeline" in rows[str(box.home / name)].split("@@", 1)[1]
+        assert not re.search("hush|73317331", showing.diff(planned) + str(rows))
+
+
+def test_a_diff_shows_a_switch_that_is_flipped_and_all_of_a_new_file(box):
+    (box.home / "settings.json").write_text('{"disableAllHooks": true, "model": "opus"}')
+    planned, _ = changes.plan(install.pieces_of([Target("claude", box.home, None, {})]))
+    lines = showing.diff(planned).splitlines()
+    assert '-{"disableAllHooks": true, "model": "..."}' in lines
+    for change in planned:
+        if change.action == "create" and not change.backup_of:
+            assert {f"+{line}" for line in change.after.splitlines()} <= set(lines)
 
 
 def test_a_missing_host_is_refused(box, claude_home):

@@ -1,6 +1,5 @@
-"""Planning changes to files, showing them, and making them all or not at all."""
+"""Planning changes to files, and making them all or not at all."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,17 +15,11 @@ class Change(NamedTuple):
     before: str | None
     after: str | None
     backup_of: Path | None = None
+    own: str = ""  # the file as it would be with nothing of the user's in it
 
     @property
     def action(self) -> str:
         return "create" if self.before is None else "remove" if self.after is None else "change"
-
-    def diff(self) -> str:
-        """With no context lines, since the rest of a settings file can hold credentials."""
-        old, new = (self.before or "").splitlines(), (self.after or "").splitlines()
-        source = "/dev/null" if self.before is None else str(self.path)
-        result = "/dev/null" if self.after is None else str(self.path)
-        return "\n".join(difflib.unified_diff(old, new, source, result, lineterm="", n=0))
 
 
 def backup_path(path: Path) -> Path:
@@ -41,7 +34,7 @@ def adding(piece: Piece) -> list[Change]:
         after = piece.add(before)
         if after == before:
             return []
-        changes = [Change(piece.path, before, after)]
+        changes = [Change(piece.path, before, after, own=piece.add(None) or "")]
         if piece.shared and before is not None:
             backup = backup_path(piece.path)
             saved = user_files.read(backup)
@@ -58,7 +51,8 @@ def removing(piece: Piece) -> list[Change]:
         after = before if before is None else piece.remove(before, saved)
     if after is None and before is not None and piece.shared and piece.path.is_symlink():
         after = "{}\n" if piece.path.suffix == ".json" else ""  # the link is the user's
-    changes = [Change(piece.path, before, after), Change(backup, saved, None, piece.path)]
+    own = piece.add(None) or ""
+    changes = [Change(piece.path, before, after, own=own), Change(backup, saved, None, piece.path)]
     return [change for change in changes if change.before != change.after]
 
 

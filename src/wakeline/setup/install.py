@@ -1,14 +1,12 @@
 """`setup` and `trust-hooks`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.installing import Piece, Target
-from wakeline.setup import changes, service, state, targets
-from wakeline.setup.changes import Change
+from wakeline.setup import changes, service, showing, state, targets
 from wakeline.setup.targets import Choice
 from wakeline.system import doorbell, environment, homes, services
 
@@ -29,11 +27,11 @@ def setup(
         with_service = False
     shown = planned + (service.plan() if with_service else [])
     terms = terms_of(chosen)
-    data = {"hosts": [_describe(target) for target in chosen], **report(shown, dry_run)}
+    data = {"hosts": [_describe(target) for target in chosen], **showing.report(shown, dry_run)}
     if dry_run:
-        return Result(data | {"notes": notes}, "\n".join([diff(shown), *terms, *notes]))
+        return Result(data | {"notes": notes}, "\n".join([showing.diff(shown), *terms, *notes]))
     if shown or terms:
-        require(confirm, "\n".join([*summary(shown), *terms]), "Set wakeline up?")
+        require(confirm, "\n".join([*showing.summary(shown), *terms]), "Set wakeline up?")
     if with_service and linger is None:
         linger = service.can_linger() and confirm("", service.LINGER_QUESTION)
 
@@ -94,33 +92,6 @@ def terms_of(chosen: Sequence[Target]) -> list[str]:
 def require(confirm: Confirm, text: str, question: str) -> None:
     if not confirm(text, question):
         raise UserError("declined", "Nothing was changed.")
-
-
-def summary(planned: Sequence[Change]) -> list[str]:
-    lines = [
-        f"  back up  {change.backup_of} as {change.path.name}"
-        if change.backup_of and change.after is not None
-        else f"  {change.action:8} {change.path}"
-        for change in planned
-    ]
-    return ["This will:", *lines] if lines else []
-
-
-def diff(planned: Sequence[Change]) -> str:
-    diffs = [change.diff() for change in planned if not change.backup_of]
-    return "\n".join(diffs) or "No file would change."
-
-
-def report(planned: Sequence[Change], dry_run: bool) -> dict[str, Any]:
-    return {
-        "dry_run": dry_run,
-        "changes": [
-            {"path": str(change.path), "action": change.action, "diff": change.diff()}
-            for change in planned
-            if not change.backup_of
-        ],
-        "backups": [str(change.path) for change in planned if change.backup_of],
-    }
 
 
 def _describe(target: Target) -> dict[str, str | None]:

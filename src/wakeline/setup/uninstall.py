@@ -7,7 +7,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.hosts.installing import Target
-from wakeline.setup import changes, install, origin, service, state, targets
+from wakeline.setup import changes, install, origin, service, showing, state, targets
 from wakeline.setup.changes import Change
 from wakeline.setup.targets import Choice
 from wakeline.system import files, homes, paths
@@ -31,11 +31,11 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
     ]
     pending = _pending(None if last else chosen)
     terms = _consequences(pending, last=last, purge=purge)
-    data = {**install.report(shown, dry_run), "pending": pending, "notes": notes, "purged": False}
+    data = {**showing.report(shown, dry_run), "pending": pending, "notes": notes, "purged": False}
     if dry_run:
-        return Result(data, "\n".join([install.diff(shown), *terms, *notes]))
+        return Result(data, "\n".join([showing.diff(shown), *terms, *notes]))
     if shown or terms:
-        install.require(confirm, "\n".join([*install.summary(shown), *terms]), "Uninstall?")
+        install.require(confirm, "\n".join([*showing.summary(shown), *terms]), "Uninstall?")
 
     with changes.all_or_nothing(change.path for change in planned):
         changes.apply(planned)
