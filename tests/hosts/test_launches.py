@@ -11,6 +11,8 @@ from wakeline.hosts.claude import act as claude_act
 from wakeline.hosts.claude import launch as claude_launch
 from wakeline.hosts.codex import act as codex_act
 from wakeline.hosts.codex import launch as codex_launch
+from wakeline.hosts.installing import Target
+from wakeline.hosts.opencode import install_checks as opencode_checks
 from wakeline.hosts.protocols import Parcel, Refused
 from wakeline.system import environment, processes
 
@@ -126,6 +128,11 @@ def test_what_was_chosen_after_the_last_codex_turn_is_what_a_resume_gets(started
         resume("codex", started("codex"), box, choose(permission_profile={"type": "narrower"}))
 
 
+def test_stdio_is_dropped_only_as_the_place_for_prompts(started):
+    launch = started("claude", "--permission-prompt-tool", "stdio", "--agent", "stdio")
+    assert launch["flags"] == ["--agent", "stdio"]
+
+
 def test_inline_deny_rules_are_no_secret(started):
     rules = '{"permissions": {"deny": ["Read(./secrets/**)"]}}'
     assert started("claude", "--settings", rules)["flags"] == ["--settings", rules]
@@ -151,3 +158,18 @@ def test_only_variables_known_to_be_safe_are_stored():
         "SECRETS_DIR": "/s",
     }
     assert environment.storable(kept | secret, ("CLAUDE_",)) == kept
+
+
+@pytest.mark.posix
+def test_a_task_is_refused_where_opencode_would_load_no_plugin(box):
+    box.script("opencode", "touch ran")
+    env = {"OPENCODE_PURE": "1"}
+    done = box.wakeline("supervise", "Go.", "--host", "opencode", env=env, check=False)
+    assert (done.returncode, "OPENCODE_PURE" in done.stderr) == (1, True), done.stderr
+    assert box.wakes(all=True) == [] and not (box.project / "ran").exists()
+
+
+@pytest.mark.parametrize(("value", "pure"), [("true", 1), ("yes", 1), ("0", 0), ("False", 0)])
+def test_doctor_sees_when_opencode_would_load_no_plugin(box, value, pure):
+    target = Target("opencode", box.home / "opencode", None, {"OPENCODE_PURE": value})
+    assert len(list(opencode_checks.obstacles(target))) == pure

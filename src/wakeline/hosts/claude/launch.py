@@ -69,6 +69,7 @@ _DROPPED = (
 )
 ARITY = _CARRIED | PINNED | _DROPPED
 FOR_PRINT_ONLY = ("--max-budget-usd", "--max-turns", "--json-schema", "--permission-prompt-tool")
+_ASKS_SDK = ["--permission-prompt-tool", "stdio"]  # in a resume, no SDK is there to answer
 
 
 def record(binary: str, env: Mapping[str, str]) -> dict[str, Any]:
@@ -100,9 +101,7 @@ def of_hook() -> dict[str, Any] | None:
             launch["unrestorable"] = f"{flag}, a flag that wakeline does not know"
         elif any(_holds_secret(flag, value) for value in values):
             launch["unrestorable"] = f"an inline {flag} that may hold a secret (use a file)"
-        elif flag not in ("", *_DROPPED) and values != [
-            "stdio"
-        ]:  # an SDK's prompts have no one to go to
+        elif flag not in ("", *_DROPPED) and [flag, *values] != _ASKS_SDK:
             launch["flags"] += [flag, *values]
     return launch
 

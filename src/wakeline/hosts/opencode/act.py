@@ -54,6 +54,8 @@ def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         reason = "its start was not seen, so the settings that restrict it are not known"
         raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
     launches.check(session, program, known)
+    if launch.is_pure(known["env"]):  # it would give no signs of life, and could start no job
+        raise Refused("blocked", "OPENCODE_PURE turns off wakeline's plugin; unset it.")
     flags = ["run", "--format", "json", f"--dir={session.cwd}"]
     added = {_OWN_RUN: "1", launch.PERMISSION: _with(known, launch.PERMISSION, _DIALOGS)}
     if session.id:

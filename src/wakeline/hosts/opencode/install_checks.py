@@ -8,7 +8,7 @@ from typing import Any
 
 from wakeline.hosts import install_advice, json_edit
 from wakeline.hosts.installing import Check, Target, Unusable
-from wakeline.hosts.opencode import database, database_file, default_home
+from wakeline.hosts.opencode import database, database_file, default_home, launch
 
 SLOW_START = (
     "With any plugin, OpenCode downloads @opencode-ai/plugin at its next start. Until that has "
@@ -44,7 +44,7 @@ def checks(target: Target) -> Iterator[Check]:
 
 def obstacles(target: Target) -> Iterator[Check]:
     """What keeps OpenCode from loading wakeline's plugin or its tools."""
-    if target.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+    if launch.is_pure(target.env):
         yield Check("plugins", "fail", "OPENCODE_PURE turns all plugins off.", "Unset it.")
     if not target.project and target.home.name != "opencode" and not _is_usual(target):
         message = f"OpenCode never takes {target.home} for its config folder."

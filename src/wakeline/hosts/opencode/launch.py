@@ -87,6 +87,11 @@ def unfit_for_task(flag: str, values: Sequence[str]) -> str:
     return ""
 
 
+def is_pure(env: Mapping[str, str]) -> bool:
+    """Whether OpenCode loads no plugin in this environment, as with `--pure`."""
+    return env.get("OPENCODE_PURE", "").lower() not in ("", "0", "false", "no", "n", "off")
+
+
 def without(flags: Sequence[str], unwanted: str) -> list[str]:
     kept = (item for item in launches.options(flags, ARITY) if item[0] != unwanted)
     return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
