@@ -1,11 +1,13 @@
-"""Checks that read the same for every host."""
+"""Reading a host's settings for `doctor`, and the checks that are the same for every host."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from wakeline.hosts.installing import Check
+from wakeline.hosts import json_edit
+from wakeline.hosts.installing import Check, Unusable
 from wakeline.system import paths
 
 _SHELL_FILES = (".bashrc", ".bash_profile", ".zshrc", ".profile", ".config/fish/config.fish")
@@ -17,6 +19,21 @@ def text_of(path: Path) -> str:
         return path.read_text("utf-8-sig", "replace")
     except OSError:
         return ""
+
+
+def json_in(path: Path) -> dict[str, Any]:
+    """A file's settings, or none if they cannot be read."""
+    try:
+        return json_edit.load(text_of(path))
+    except Unusable:
+        return {}
+
+
+def value(settings: object, *place: str) -> Any:
+    """The value at `place`, or None."""
+    for key in place:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
 
 
 def rivals(names: Iterable[str], hooks: Mapping[Path, str]) -> Check:

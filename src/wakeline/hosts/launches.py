@@ -8,7 +8,7 @@ from wakeline.system import environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Container, Iterator, Mapping, Sequence
     from typing import Any
 
     from wakeline.core.model import Json, Session
@@ -69,6 +69,12 @@ def options(words: Sequence[str], arity: Mapping[str, str]) -> Iterator[tuple[st
             yield word, values
 
 
+def without(words: Sequence[str], arity: Mapping[str, str], unwanted: Container[str]) -> list[str]:
+    """A command line less the `unwanted` flags and their values."""
+    kept = (item for item in options(words, arity) if item[0] not in unwanted)
+    return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+
+
 def program(session: Session, wrapper: Sequence[str], launch: Json) -> list[str]:
     """What starts the host: the user's wrapper, else the binary that the session ran on."""
     import shutil
@@ -100,6 +106,16 @@ def check(session: Session, wrapper: Sequence[str], launch: Json) -> None:
     if flag := launch.get("unrestorable"):
         reason = f"it was started with {flag}; reopen it yourself with: wakeline attach"
         raise Refused("blocked", f"{reason} {session.id}")
+
+
+def seen(session: Session) -> Json:
+    """The session's own launch, for a host whose record does not show all that restricts it."""
+    from wakeline.hosts.protocols import Refused
+
+    if session.launch is None:
+        reason = "its start was not seen, so the flags and settings that restrict it are not known"
+        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    return session.launch
 
 
 def of_home(session: Session) -> Json:

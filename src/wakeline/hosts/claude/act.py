@@ -66,10 +66,7 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
 
 
 def _headless(session: Session, prompt: str, program: Sequence[str]) -> Command:
-    known = session.launch
-    if known is None:
-        reason = "its start was not seen, so the flags that restrict it are not known"
-        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    known = launches.seen(session)
     launches.check(session, program, known)
     if not session.id:
         flags = launch.without(known["flags"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from wakeline.hosts import hook_lines, installing, json_edit
+from wakeline.hosts import hook_lines, install_advice, installing, json_edit
 from wakeline.hosts.claude import install_checks
 from wakeline.hosts.claude.install_checks import TOOLS
 from wakeline.hosts.installing import DESCRIPTION, Check, Piece, Target
@@ -34,7 +34,7 @@ def pieces(target: Target) -> dict[str, Piece]:
 
 
 def consent(target: Target) -> list[str]:
-    if install_checks.load(_folder(target) / "settings.json").get("disableAllHooks") is True:
+    if install_advice.json_in(_folder(target) / "settings.json").get("disableAllHooks") is True:
         return ["disableAllHooks is turned off, so your other Claude Code hooks will run too."]
     return []
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wakeline.hosts import install_advice, json_edit
-from wakeline.hosts.installing import Check, Target, Unusable
+from wakeline.hosts import install_advice
+from wakeline.hosts.install_advice import json_in, value
+from wakeline.hosts.installing import Check, Target
 
 TOOLS = "mcp__plugin_wakeline_wakeline"
 _RIVALS = ("claude-auto-retry", "claude-auto-resume", "unsnooze")
@@ -54,22 +55,9 @@ def obstacles(target: Target) -> Iterator[Check]:
 
 def layers(target: Target) -> dict[Path, dict[str, Any]]:
     """The settings files that apply, the strongest first."""
-    names = ("settings.local.json", "settings.json") if target.project else ()
-    local = [(target.project or Path()) / ".claude" / name for name in names]
-    return {path: load(path) for path in [*local, target.home / "settings.json"]}
-
-
-def load(path: Path) -> dict[str, Any]:
-    try:
-        return json_edit.load(install_advice.text_of(path))
-    except Unusable:
-        return {}
-
-
-def value(settings: object, *place: str) -> Any:
-    for key in place:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
+    names = ("settings.local.json", "settings.json")
+    local = [target.project / ".claude" / name for name in names] if target.project else []
+    return {path: json_in(path) for path in [*local, target.home / "settings.json"]}
 
 
 def _listed(target: Target, *place: str) -> Iterator[tuple[Path, str]]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wakeline.hosts import json_edit
+from wakeline.hosts import install_advice, json_edit
 from wakeline.hosts.claude import install, install_checks
 from wakeline.hosts.installing import DESCRIPTION, Target
 
@@ -27,6 +27,6 @@ def manifests() -> dict[str, str]:
 
 def is_installed(target: Target) -> bool:
     return any(
-        install_checks.value(settings, "enabledPlugins", "wakeline@wakeline") is True
+        install_advice.value(settings, "enabledPlugins", "wakeline@wakeline") is True
         for settings in install_checks.layers(target).values()
     )

@@ -108,9 +108,7 @@ def of_hook() -> dict[str, Any] | None:
 
 def without(flags: Sequence[str], *more: str) -> list[str]:
     """`flags` less `more` and those that a later run must not repeat."""
-    unwanted = {*_DROPPED, *more}
-    kept = (item for item in launches.options(flags, ARITY) if item[0] not in unwanted)
-    return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+    return launches.without(flags, ARITY, {*_DROPPED, *more})
 
 
 def unfit_for_task(flag: str, values: Sequence[str]) -> str:
@@ -123,10 +121,8 @@ def unfit_for_task(flag: str, values: Sequence[str]) -> str:
 
 def _declined(env: Mapping[str, str]) -> bool:
     """Whether the user told Claude Code not to use the API key that is in its environment."""
-    if (
-        not (key := env.get("ANTHROPIC_API_KEY"))
-        or os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli"
-    ):
+    key = env.get("ANTHROPIC_API_KEY")
+    if not key or os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli":
         return False
     folder = env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     config = files.read_json(os.path.join(folder, ".claude.json")) or {}

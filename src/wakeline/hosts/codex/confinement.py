@@ -5,7 +5,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from wakeline.core.errors import UserError
@@ -14,7 +14,7 @@ from wakeline.hosts import launches, records
 from wakeline.hosts.codex import launch, rollout
 from wakeline.hosts.protocols import Refused
 from wakeline.hosts.shells import Sandbox
-from wakeline.system import environment, processes
+from wakeline.system import environment
 
 _PROXY = re.compile("network_proxy|experimental_network")
 _NO_NETWORK = "The sandbox has no network, so neither has this command."
@@ -64,7 +64,8 @@ def _binary(session: Session, meta: Json) -> str:
 
 def _has_proxy(session: Session) -> bool:
     """Whether any setting that may apply turns the proxy on. A request could deny it."""
-    for words in (launches.of_home(session)["flags"], list(_host_arguments())):
+    codex = launch.ancestor()
+    for words in (launches.of_home(session)["flags"], codex[1][1:] if codex else ()):
         for flag, values in launches.options(words, launch.ARITY):
             value = "".join(values)
             turns_on = flag in ("-c", "--config", "--enable") and not value.endswith("false")
@@ -75,17 +76,6 @@ def _has_proxy(session: Session) -> bool:
     folders = [session.home, "/etc/codex", *(os.path.join(place, ".codex") for place in places)]
     paths = (p for f in folders for p in glob.glob(os.path.join(glob.escape(f), "*.toml")))
     return any(map(_file_has_proxy, paths))
-
-
-def _host_arguments() -> Iterator[str]:
-    pid = os.getppid()
-    for _ in range(6):  # past the server, and any launchers
-        if not (process := processes.describe(pid)):
-            return
-        binary, argv, _env, pid = process
-        if os.path.basename(binary).lower().startswith("codex"):
-            yield from argv[1:]
-            return
 
 
 def _file_has_proxy(path: str) -> bool:

@@ -88,9 +88,8 @@ def _blanket_rules(target: Target) -> Iterator[str]:
         for rule in _RULE.findall(re.sub(r"(?m)^\s*#.*", "", install_advice.text_of(path))):
             pattern = _OUR_PATTERN.search(rule)
             verb = re.findall(r"[\w-]+", pattern[1])[:1] if pattern else None
-            if verb in ([], ["run"], ["arm"]) and not re.search(
-                r"""["'](prompt|forbidden)""", rule
-            ):
+            allows = not re.search(r"""["'](prompt|forbidden)""", rule)
+            if allows and verb in ([], ["run"], ["arm"]):
                 yield f"an allow rule for wakeline in {path}"
 
 

@@ -44,14 +44,22 @@ def record(binary: str, env: Mapping[str, str]) -> dict[str, Any]:
 
 def of_hook() -> tuple[dict[str, Any], bool] | None:
     """The launch of the Codex that runs this hook, and whether it is headless."""
+    if not (process := ancestor()):
+        return None
+    binary, argv, env = process
+    launch = record(binary, env) | {"account": account_in(default_home(env))}
+    return _with_flags(launch, argv[1:]), is_exec(argv)
+
+
+def ancestor() -> tuple[str, Sequence[str], Mapping[str, str]] | None:
+    """The binary, command line and environment of the Codex that this process runs under."""
     pid = os.getppid()
-    for _ in range(6):  # past shells and launchers
+    for _ in range(6):  # past shells, launchers and the MCP server
         if not (process := processes.describe(pid)):
             break
         binary, argv, env, pid = process
         if os.path.basename(binary).lower().startswith("codex"):
-            launch = record(binary, env) | {"account": account_in(default_home(env))}
-            return _with_flags(launch, argv[1:]), is_exec(argv)
+            return binary, argv, env
     return None
 
 
@@ -69,8 +77,7 @@ def is_exec(argv: Sequence[str]) -> bool:
 
 
 def without_replaced(flags: Sequence[str]) -> list[str]:
-    kept = (item for item in launches.options(flags, ARITY) if item[0] not in _REPLACED)
-    return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
+    return launches.without(flags, ARITY, _REPLACED)
 
 
 def unfit_for_task(flag: str, values: Sequence[str]) -> str:

@@ -49,10 +49,7 @@ recall = fetching.recall
 
 
 def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
-    known = session.launch
-    if known is None:
-        reason = "its start was not seen, so the settings that restrict it are not known"
-        raise Refused("blocked", f"{reason}; reopen it with: wakeline attach {session.id}")
+    known = launches.seen(session)
     launches.check(session, program, known)
     if launch.is_pure(known["env"]):  # it would give no signs of life, and could start no job
         raise Refused("blocked", "OPENCODE_PURE turns off wakeline's plugin; unset it.")
@@ -67,7 +64,7 @@ def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         only = {"default_agent": pins["agent"]}
         added[launch.INLINE_CONFIG] = _with(known, launch.INLINE_CONFIG, only)
     else:
-        flags += launch.without(known["flags"], "--format")
+        flags += launches.without(known["flags"], launch.ARITY, ["--format"])
     command = _command(session, known, program, flags)
     return command._replace(env=command.env | added, stdin=parcel.text)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wakeline.hosts import install_advice, json_edit
-from wakeline.hosts.installing import Check, Target, Unusable
+from wakeline.hosts import install_advice
+from wakeline.hosts.installing import Check, Target
 from wakeline.hosts.opencode import database, database_file, default_home, launch
 
 SLOW_START = (
@@ -50,7 +50,7 @@ def obstacles(target: Target) -> Iterator[Check]:
         message = f"OpenCode never takes {target.home} for its config folder."
         yield Check("plugins", "fail", message, "Name the `opencode` folder in XDG_CONFIG_HOME.")
     for path, config in _configs(target).items():
-        if _table(_table(config, "mcp"), "wakeline").get("enabled") is False:
+        if install_advice.value(config, "mcp", "wakeline", "enabled") is False:
             message = f"{path} switches wakeline's tools off."
             yield Check("plugins", "fail", message, "Remove mcp.wakeline from it.")
 
@@ -93,24 +93,12 @@ def _approvals(configs: dict[Path, dict[str, Any]]) -> Check:
 
 def _configs(target: Target) -> dict[Path, dict[str, Any]]:
     folders = [target.home, *([target.project, folder(target)] if target.project else [])]
-    found = {}
-    for path in (place / f"opencode.{kind}" for place in folders for kind in ("json", "jsonc")):
-        try:
-            found[path] = json_edit.load(install_advice.text_of(path))
-        except Unusable:
-            continue  # OpenCode itself refuses to start, and says why
-    return found
+    paths = (place / f"opencode.{kind}" for place in folders for kind in ("json", "jsonc"))
+    return {path: install_advice.json_in(path) for path in paths}
 
 
 def _rules(config: dict[str, Any], tool: str) -> dict[str, Any]:
     """A tool's rules, pattern by pattern. A bare action, at either level, stands for "*"."""
     rules = config.get("permission")
-    rule = (
-        {"*": rules}.get(tool) if isinstance(rules, str) else _table(config, "permission").get(tool)
-    )
+    rule = install_advice.value({"*": rules} if isinstance(rules, str) else rules, tool)
     return rule if isinstance(rule, dict) else {"*": rule}
-
-
-def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    value = parent.get(key)
-    return value if isinstance(value, dict) else {}

@@ -92,11 +92,6 @@ def is_pure(env: Mapping[str, str]) -> bool:
     return env.get("OPENCODE_PURE", "").lower() not in ("", "0", "false", "no", "n", "off")
 
 
-def without(flags: Sequence[str], unwanted: str) -> list[str]:
-    kept = (item for item in launches.options(flags, ARITY) if item[0] != unwanted)
-    return [word for flag, values in kept for word in ([flag, *values] if flag else values)]
-
-
 def overruled(pins: Json, flags: Sequence[tuple[str, list[str]]]) -> Json:
     """`pins`, with what these flags say instead."""
     names = {"-m": "model"} | {flag: name for name, flag in PINS.items()}
