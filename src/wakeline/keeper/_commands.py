@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 
+from wakeline.keeper._common import exit_status
 from wakeline.keeper._groups import Group
 from wakeline.keeper._log import TAIL
 from wakeline.system import batch, processes
@@ -100,8 +101,7 @@ class _Command:
         output(last.partition(mark)[0])
         waiter.join()
         self._close()
-        code = self.child.returncode
-        return {"signal": -code} if code < 0 else {"exit_code": code}
+        return exit_status(self.child.returncode)
 
     def _close(self) -> None:
         os.close(self._reader)

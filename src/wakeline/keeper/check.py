@@ -6,6 +6,7 @@ import os
 import subprocess
 import threading
 
+from wakeline.keeper._common import exit_status
 from wakeline.system import keepers, processes
 
 TYPE_CHECKING = False
@@ -30,8 +31,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     reader = threading.Thread(target=_drain, args=(child.stdout.fileno(), tail), daemon=True)
     reader.start()
     try:
-        code = child.wait(spec["timeout"])
-        result = {"signal": -code} if code < 0 else {"exit_code": code}
+        result = exit_status(child.wait(spec["timeout"]))
     except subprocess.TimeoutExpired:
         processes.end_tree(child.pid)
         result = {"timeout": spec["timeout"]}

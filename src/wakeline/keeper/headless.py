@@ -8,13 +8,12 @@ import subprocess
 import sys
 import threading
 
-from wakeline.system import doorbell, files, keepers, locks, processes
+from wakeline.keeper._common import REVIVE_EVERY, exit_status, revive_daemon
+from wakeline.system import files, keepers, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-REVIVE_EVERY = 15
 
 
 def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +33,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         except (OSError, ValueError) as error:
             return {"error": str(error)}
     keepers.note_child(name, child.pid)
-    threading.Thread(target=_revive_daemon, daemon=True).start()
+    threading.Thread(target=_keep_daemon_alive, daemon=True).start()
     child.communicate(spec["stdin"].encode())
     if sys.platform != "win32":
         try:
@@ -44,7 +43,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     code = child.returncode
     if code < 0 or os.path.exists(keepers.path(name, "stopped")):
         _end_strays(name)
-    return {"signal": -code} if code < 0 else {"exit_code": code}
+    return exit_status(code)
 
 
 def _end_strays(name: str) -> None:
@@ -63,8 +62,7 @@ def _end_strays(name: str) -> None:
         processes.end_tree(stray.pid, grace=2)
 
 
-def _revive_daemon() -> None:
+def _keep_daemon_alive() -> None:
     """The watchdog lives in the daemon, and a hung host fires no hook that would restart it."""
     while not threading.Event().wait(REVIVE_EVERY):
-        if not locks.is_held(doorbell.lock_file()):
-            doorbell.ring()
+        revive_daemon()

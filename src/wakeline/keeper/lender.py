@@ -6,14 +6,13 @@ import os
 import select
 import sys
 
-from wakeline.system import doorbell, files, keepers, lenders, locks
+from wakeline.keeper._common import REVIVE_EVERY, revive_daemon
+from wakeline.system import files, keepers, lenders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-REVIVE_EVERY = 15
 
 
 def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
@@ -21,8 +20,8 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     while lenders.is_wanted(name):
         _serve(name, spec["env"])
         # No hook fires while a task waits, so nothing else would restart a daemon that died.
-        if not wait() and lenders.is_wanted(name) and not locks.is_held(doorbell.lock_file()):
-            doorbell.ring()
+        if not wait() and lenders.is_wanted(name):
+            revive_daemon()
     sys.exit()  # it has no result, and no reason to start a daemon
 
 
