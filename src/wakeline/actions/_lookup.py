@@ -15,6 +15,8 @@ from wakeline.store.wakes import WAKES
 from wakeline.system import doorbell, homes, paths, processes
 from wakeline.triggers.base import Context
 
+_SEE = "See: wakeline status --all"
+
 
 class Caller(NamedTuple):
     """The agent whose shell this command runs in."""
@@ -88,9 +90,9 @@ def session(db: Database, given: str | None) -> Session:
     return matches[0]
 
 
-def stored_session(db: Database, given: str | None) -> Session:
-    """`session`, for a verb that is about to owe it something."""
-    return sessions.root_of(db, sessions.ensure(db, session(db, given)))
+def stored_root(db: Database, found: Session) -> Session:
+    """The session that is owed what is asked for `found`: itself, or a subagent's root."""
+    return sessions.root_of(db, sessions.ensure(db, found))
 
 
 def sessions_like(db: Database, given: str) -> list[Session]:
@@ -135,6 +137,3 @@ def is_id(given: str) -> bool:
 
 def _name(wake: Wake, given: str) -> str:
     return wake.source if wake.source.startswith(given) else wake.id
-
-
-_SEE = "See: wakeline status --all"

@@ -18,7 +18,6 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session
 from wakeline.core.result import Result
 from wakeline.core.text import plain
-from wakeline.store import sessions
 from wakeline.system import files, requests
 
 _PARTIAL_ENV = "Of the shell's variables it has only PATH and VIRTUAL_ENV."
@@ -65,7 +64,7 @@ def _begin(shell: Any, address: str, digest: str, body: str, given: Json, until:
         message = "The host does not show it to come from a session that can be woken."
         raise UserError("no_session", message)
     with _lookup.changing() as context:
-        owner = sessions.root_of(context.db, sessions.ensure(context.db, owner))
+        owner = _lookup.stored_root(context.db, owner)
     if request["verb"] == "cancel":
         return partial(stopping.cancel, request["given"], False, bool(request["kill"]), owner)
     if request["verb"] == "send":

@@ -18,7 +18,7 @@ def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
     """End or await the session's headless turn. Returns the command that opens it."""
     with _lookup.changing() as context:
         db = context.db
-        session = sessions.root_of(db, sessions.ensure(db, _lookup.session_named(db, given)))
+        session = _lookup.stored_root(db, _lookup.session_named(db, given))
         if not session.id:
             raise UserError("not_started", "That session has not started yet.", "Try again.")
         tasks.make_way(context, session)
@@ -44,9 +44,8 @@ def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
     if presence.state != "closed" and not presence.joinable:
         message = f"The session is already open, in {session.cwd}."
         raise UserError("open", message, "Use that terminal: a second one would fork it.")
-    if missing := (session.launch or {"unrestorable": "flags that were not seen"}).get(
-        "unrestorable"
-    ):
+    missing = session.launch.get("unrestorable") if session.launch else "flags that were not seen"
+    if missing:
         say(f"Note: it was started with {missing}. It opens without, and so may have more rights.")
     return _command(session._replace(**observer.observe(session, True).fields), program)
 

@@ -8,6 +8,7 @@ from wakeline.actions import _lookup, status
 from wakeline.core.decision import left_alone
 from wakeline.core.events import TurnEnded, TurnStarted
 from wakeline.core.model import Session
+from wakeline.core.names import project
 from wakeline.core.reading import read_message
 from wakeline.core.result import Result
 from wakeline.core.times import format_local, rfc3339
@@ -44,7 +45,7 @@ def session(given: str | None) -> Result:
         rows = [status.describe(context, wake, facts) for wake in wakes.open_for(db, fresh.key)]
         outlook = _outlook(context, fresh, bool(rows))
     where = f"{fresh.presence} ({fresh.detail})" if " " in fresh.detail else fresh.presence
-    lines = [f"{status.project(fresh.cwd)}  {fresh.host} {fresh.id} is {where}."]
+    lines = [f"{project(fresh.cwd)}  {fresh.host} {fresh.id} is {where}."]
     lines += [f"Last result: {fresh.last_result}"] if fresh.last_result else []
     lines += [line for row in rows for line in status.render_wake(row, facts.now)]
     data = {

@@ -12,7 +12,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session
 from wakeline.core.orders import Order
 from wakeline.core.result import Result
-from wakeline.store import sessions, wakes
+from wakeline.store import wakes
 from wakeline.store.jobs import JOBS, Job
 from wakeline.system import files, keepers, paths
 from wakeline.triggers.job import next_reminder, reports
@@ -37,7 +37,7 @@ def start(order: Order, owner: Session, job_id: str, how: Json, folder: str = ""
     try:
         with _lookup.changing() as context:
             db, now = context.db, context.now
-            owner = sessions.root_of(db, sessions.ensure(db, owner))
+            owner = _lookup.stored_root(db, owner)
             cwd = order.cwd.encode(errors="replace").decode()
             shown = (order.kind, order.title(), order.command(), cwd, log)
             times = (now, now + order.timeout, order.checkpoint_every)

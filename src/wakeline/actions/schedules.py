@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
-from wakeline.actions import _lookup, status, steer
+from wakeline.actions import _lookup, steer
 from wakeline.core.errors import UserError
 from wakeline.core.model import NEEDS_PERSON, Session, Wake
+from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.schedule import Request, Schedule, Spelling, plan
 from wakeline.core.text import one_line
@@ -27,7 +28,7 @@ IF_CLOSED = {
 def add(request: Request, spelling: Spelling, owner: Session) -> Result:
     with _changing() as context:
         db, now = context.db, context.now
-        owner = sessions.root_of(db, sessions.ensure(db, owner))
+        owner = _lookup.stored_root(db, owner)
         schedule = changes.add(context, plan(request, now, spelling), owner)
     coming = schedule.coming(3)
     lines = [
@@ -173,7 +174,7 @@ def _render(schedule: Schedule, owner: Session, job: dict[str, Any], now: float)
     return [
         "  ".join(filter(None, head)),
         f"    {words.summary(schedule, now)}, if closed: {schedule.if_closed}",
-        f"    {status.project(owner.cwd)}  {owner.host} {owner.id}",
+        f"    {project(owner.cwd)}  {owner.host} {owner.id}",
         f"    > {one_line(schedule.prompt, 90)}",
     ]
 

@@ -8,7 +8,7 @@ from wakeline.actions import _lookup, _problems
 from wakeline.core.decision import Facts, decide, hold_on
 from wakeline.core.durations import format_duration
 from wakeline.core.model import NEEDS_PERSON, OPEN, Wake
-from wakeline.core.names import project as project
+from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339, rfc3339

@@ -1,11 +1,12 @@
-"""`send`, `now`, `cancel`, `enable` and `disable`."""
+"""`send`, `now`, `enable` and `disable`, and taking wakes back, which several verbs do."""
 
 import time
 from collections.abc import Sequence
 
-from wakeline.actions import _lookup, status, tasks
+from wakeline.actions import _lookup, tasks
 from wakeline.core.errors import UserError
 from wakeline.core.model import CONTINUES, IfClosed, Wake
+from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, rfc3339
@@ -28,7 +29,7 @@ def send(text: str, session: str | None, at: float | None, if_closed: IfClosed |
         if at is not None and at < context.now - 1:
             message = f"{format_local(at, context.now)} has passed."
             raise UserError("past_time", message, "Give a later time, or none to send it now.")
-        owner = _lookup.stored_session(context.db, session)
+        owner = _lookup.stored_root(context.db, _lookup.session(context.db, session))
         worded = f"A message was sent to this session.\n{text}"
         due = at or context.now
         wake = context.owe(owner.key, "message", due, text=worded, if_closed=if_closed)
@@ -95,7 +96,7 @@ def confirm_cancelled(named: Sequence[Wake]) -> Result:
             if all(wake.state != "sending" for wake in after) or time.monotonic() > deadline:
                 break
             time.sleep(0.05)
-        projects = {w.session: status.project(SESSIONS.get(db, w.session).cwd) for w in after}
+        projects = {w.session: project(SESSIONS.get(db, w.session).cwd) for w in after}
     done = [wake for wake in after if wake.state == "cancelled"]
     late = [wake for wake in after if wake.state != "cancelled"]
     lines = [

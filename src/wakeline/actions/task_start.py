@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import _lookup, steer, tasks
+from wakeline.actions import _lookup, lending, steer, tasks
 from wakeline.core.errors import UserError
 from wakeline.core.model import NEEDS_PERSON, Session
 from wakeline.core.result import Result
@@ -23,7 +23,7 @@ from wakeline.store.sessions import SESSIONS
 from wakeline.store.tasks import TASKS, of_session
 from wakeline.store.wakes import WAKES
 from wakeline.system import batch, git, lenders, processes
-from wakeline.system.environment import is_secret, storable
+from wakeline.system.environment import storable
 from wakeline.triggers.base import Context
 from wakeline.triggers.task import journal, steps
 
@@ -61,7 +61,7 @@ def start(order: Order) -> Task:
         _refuse_second(context.db, stored)
         SESSIONS.update(context.db, stored, headless=True, ignored=False, cwd=session.cwd)
         task = task._replace(id=context.new_id(), session=stored.key, created_at=context.now)
-        task = lend(context, steps.begin(context, task, order.prompt))
+        task = lending.lend(context, steps.begin(context, task, order.prompt))
     try:
         problem = _await_start(task, session._replace(launch=task.launch), wrapper, order.flags)
     except KeyboardInterrupt:
@@ -78,30 +78,6 @@ def started(task: Task) -> Result:
     advice = f"Follow it: wakeline logs --follow {task.id}    Stop it: wakeline supervise --stop"
     lines = result.text.split("\n")[:2]
     return result._replace(text="\n".join([*lines, f"{advice} {task.id}"]))
-
-
-def lend(context: Context, task: Task) -> Task:
-    """Have this shell's environment reach the task's rounds and checks, unless one already does."""
-    if task.state == "running" and lenders.lives(task.lender):
-        return task
-    if task.lender:
-        lenders.dismiss(task.lender)
-    session = SESSIONS.get(context.db, task.session)
-    name = lenders.start(_lent(session.host, task.launch.get("login", ""), os.environ))
-    mark = {lenders.VARIABLE: name}
-    launch = {**task.launch, "env": {**task.launch["env"], **mark}}
-    SESSIONS.update(context.db, session, launch=launch)
-    return TASKS.update(context.db, task, launch=launch, env={**task.env, **mark}, lender=name)
-
-
-def _lent(host: str, login: str, env: Mapping[str, str]) -> dict[str, str]:
-    """`env`, less what would change the session's account or pass for another session's."""
-    prefixes = ("WAKELINE_", *hosts.load(host).ENV_PREFIXES)
-    # Those of the host's variables that can be stored come from the recorded launch.
-    lent = {k: v for k, v in env.items() if not k.startswith(prefixes) or is_secret(k, v)}
-    while (found := hosts.load(host, "launch").record("", lent)["login"]) not in ("", login):
-        del lent[found]
-    return lent
 
 
 def _check(order: Order) -> None:

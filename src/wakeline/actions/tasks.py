@@ -4,10 +4,11 @@ import os
 import time
 from collections.abc import Callable, Sequence
 
-from wakeline.actions import _lookup, status
+from wakeline.actions import _lookup, lending, status
 from wakeline.core import task_wording
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
+from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.tasks import Task, next_round
 from wakeline.core.text import one_line
@@ -141,15 +142,13 @@ def make_way(context: Context, session: Session) -> None:
 
 def hurry(context: Context, named: Sequence[Wake]) -> None:
     """For `now`: a task stops waiting for its jobs, and is lent this shell's environment."""
-    from wakeline.actions import task_start
-
     for wake in named:
         task = tasks.of_session(context.db, wake.session) if wake.kind == "task" else None
         if task and task.id == wake.id and wake.state != "sending":
             if task.state == "running" and task.phase == "jobs":
                 steps.take(context, task, next_round(task))
             if WAKES.get(context.db, task.id).due_at is not None and not _lookup.sandboxed():
-                task_start.lend(context, TASKS.get(context.db, task.id))
+                lending.lend(context, TASKS.get(context.db, task.id))
 
 
 def _one(db: Database, given: str | None) -> Task:
@@ -173,7 +172,7 @@ def _lines(data: status.Row, now: float) -> list[str]:
     details = [one_line(data["reason"], 600) + _until(data, now), *account.lines(data)]
     if data["state"] not in ("running", "done", "stopped"):
         details.append(f"Go on: wakeline now {data['id']}    End it: wakeline cancel {data['id']}")
-    where = f"{status.project(data['cwd'])}, {data['host']} {data['session_id']}".strip()
+    where = f"{project(data['cwd'])}, {data['host']} {data['session_id']}".strip()
     return [f"{name} is {state} ({where})", *(f"  {line}" for line in details)]
 
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import tzinfo
+from typing import NoReturn
 
 import click
 
@@ -70,10 +71,15 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
 
 
-def show(result: Result) -> None:
-    """Print `result` in the form that was asked for, and exit with its code."""
+def echo(result: Result) -> None:
+    """Print `result` in the form that was asked for."""
     if wants_json():
         click.echo(json.dumps(result.data))
     elif result.text:
         click.echo(plain(result.text))
+
+
+def show(result: Result) -> NoReturn:
+    """Print `result`, and exit with its code."""
+    echo(result)
     click.get_current_context().exit(result.exit_code)

@@ -1,6 +1,5 @@
 """What `run` and `arm` share."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +8,6 @@ import click
 from wakeline.actions import asking
 from wakeline.cli import _common
 from wakeline.core.orders import Order
-from wakeline.core.result import Result
-from wakeline.core.text import plain
 
 
 class AfterDashes(click.Command):
@@ -55,10 +52,7 @@ def options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def begin(order: Order, session: str | None, job_dir: str | None) -> None:
-    def say(result: Result) -> None:
-        click.echo(json.dumps(result.data) if _common.wants_json() else plain(result.text))
-
-    outcome = asking.begin(order, session, job_dir, say)
+    outcome = asking.begin(order, session, job_dir, _common.echo)
     if isinstance(outcome, int):
         click.get_current_context().exit(outcome)
     _common.show(outcome)

@@ -29,6 +29,6 @@ def command(
     if text is None:
         if at or tz:
             raise click.UsageError("--at and --tz go with --text.")
-        return _common.show(explain.session(target or session))
+        _common.show(explain.session(target or session))
     written = parse_rfc3339(at) if at else time.time()
     _common.show(explain.message(text, written, zone(tz) if tz else _common.local_zone()))

@@ -1,5 +1,4 @@
 import codecs
-import json
 import sys
 
 import click
@@ -26,11 +25,11 @@ def command(given: str | None, follow: bool, tail: int | None, session: str | No
         raise click.UsageError("Give --follow or --json, not both.")
     log = logs.find(given, session)
     if tail is None and not follow:
-        return _common.show(Result({"log_path": log.path}, log.path))
+        _common.show(Result({"log_path": log.path}, log.path))
     pieces = logs.read(log, tail, follow)
     if _common.wants_json():
         lines = b"".join(pieces).decode(errors="replace").splitlines()
-        click.echo(json.dumps({"log_path": log.path, "lines": lines}))
+        _common.echo(Result({"log_path": log.path, "lines": lines}, ""))
     elif sys.stdout.isatty():  # a job's output must not steer the terminal
         for text in codecs.iterdecode(pieces, "utf-8", "replace"):
             click.echo(plain(text), nl=False)

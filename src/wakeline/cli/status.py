@@ -18,7 +18,7 @@ def command(show_all: bool, session: str | None, brief: bool) -> None:
     if brief:
         if show_all or session or wants_json():
             raise click.UsageError("--line goes with no other option but --state-dir.")
-        return show(Result({}, line.line()))
+        show(Result({}, line.line()))
     result = status.status(show_all, session)
     if not wants_json():
         everything = show_all or session is not None

@@ -14,7 +14,7 @@ from wakeline.core.result import Result
 def command(once: bool) -> None:
     """Watch every session that is owed a wake. q quits; the arrows and space scroll."""
     if wants_json():
-        return show(Result(top.overview(), ""))
+        show(Result(top.overview(), ""))
     from wakeline.cli import _screen  # rich is slow to load, and `--help` loads every verb
 
     _screen.run(live=sys.stdout.isatty() and not once)
