@@ -64,7 +64,7 @@ class Session(NamedTuple):
     # From the last look:
     presence: Whereabouts = "closed"
     detail: str = ""
-    stirred_at: float = 0  # the last hook, event or change of presence
+    stirred_at: float = 0  # the last hook, event, change of presence or new problem
     look_at: float | None = 0  # a hint only: everything is worked out afresh at each look
 
 

@@ -39,13 +39,16 @@ class Courier:
             insists = verdict.rule == "closed" and wake.if_closed == "hold"
             if verdict.action in ("send", "ride") and not insists:
                 going.append(wake)
-        self._in_line.pop(session.key, None)
+        self.leave_line(session)
         if any(verdict.action == "send" for verdict in waiting):
             self._send(facts, presence, going)
         return waiting
 
     def is_in_line(self, session: Session) -> bool:
         return session.key in self._in_line
+
+    def leave_line(self, session: Session) -> None:
+        self._in_line.pop(session.key, None)
 
     def call_next(self) -> None:
         for key in list(self._in_line)[: self._room() if self._in_line else 0]:

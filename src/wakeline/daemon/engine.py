@@ -1,8 +1,7 @@
 """One pass of the daemon: take in what happened, send what may go, say when to come back."""
 
 import math
-import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from wakeline.triggers.base import Trigger
 
 BATCH = 25  # sessions in one transaction
 RETRY_PROBLEM = 60.0
+PROBLEM_PATIENCE = 3600.0  # how long that goes on for a session that is owed nothing
 
 
 class Look(NamedTuple):
@@ -72,7 +72,8 @@ class Engine:
         # Behind everything else, so that a large store makes no wake late.
         self._db.execute(
             "UPDATE session SET look_at = -1 WHERE look_at > ? OR (look_at IS NULL AND key IN"
-            " (SELECT session FROM wake WHERE state IN ('waiting', 'sending')))",
+            " (SELECT session FROM wake WHERE state IN ('waiting', 'sending')"
+            " UNION SELECT session FROM run WHERE ended_at IS NULL))",
             (self._context.now + STARTING_SECONDS,),
         )
 
@@ -81,22 +82,11 @@ class Engine:
             deadlines.append(trigger.tick(self._context))
 
         for trigger in self._context.triggers:
-            if self._isolated(partial(run, trigger)):
+            if self._shift.attempt(partial(run, trigger)):
                 deadlines.append(self._context.now + RETRY_PROBLEM)
         for chore in self._chores:
-            if self._isolated(chore.tick):
+            if self._shift.attempt(chore.tick):
                 chore.next_at, chore.pending = self._context.now + RETRY_PROBLEM, False
-
-    def _isolated(self, change: Callable[[], None]) -> str:
-        """Make a change whose failure must not stop the rest. Returns what went wrong."""
-        try:
-            self._shift.commit(change)
-        except Exception as error:
-            if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-                raise  # the store's trouble, not this change's
-            log.exception("a step failed")
-            return f"wakeline failed on this session: {error!r}; see daemon.log"
-        return ""
 
     def _look(self, session: Session) -> Look:
         run = wakes.running(self._db, session.key)
@@ -121,14 +111,22 @@ class Engine:
         # All records first: one session's limit holds back the others' wakes.
         for step in (self._take_in, self._act):
             for index, look in enumerate(looks):
-                if not look.problem:
-                    looks[index] = look._replace(problem=self._isolated(partial(step, look)))
+                if not look.problem and (error := self._shift.attempt(partial(step, look))):
+                    problem = f"wakeline failed on this session: {error!r}; see daemon.log"
+                    looks[index] = look._replace(problem=problem)
         for look in looks:
             if look.problem:
-                owed = wakes.open_for(self._db, look.session.key)
-                again = _on_grid(self._context.now, RETRY_PROBLEM) if owed else None
-                SESSIONS.update(self._db, look.session, problem=look.problem, look_at=again)
+                self._put_off(look.session, look.problem)
         self._courier.call_next()
+
+    def _put_off(self, session: Session, problem: str) -> None:
+        """Even a session that is owed nothing is tried again: it may have met a limit, or hang."""
+        now = self._context.now
+        since = session.stirred_at if session.problem else now
+        again = now - since < PROBLEM_PATIENCE or wakes.open_for(self._db, session.key)
+        look_at = _on_grid(now, RETRY_PROBLEM) if again else None
+        SESSIONS.update(self._db, session, problem=problem, stirred_at=since, look_at=look_at)
+        self._courier.leave_line(session)
 
     def _take_in(self, look: Look) -> None:
         if not (session := SESSIONS.first(self._db, "key = ?", look.session.key)):

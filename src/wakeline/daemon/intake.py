@@ -61,7 +61,7 @@ def _store(context: Context, note: dict[str, Any]) -> None:
     if launched or note.get("ignored"):
         fields["ignored"] = bool(note.get("ignored"))
     if note.get("parent"):
-        fields["parent"] = sessions.ensure(db, Session(host, home, note["parent"])).key
+        session = sessions.set_parent(db, session, note["parent"])
     session = SESSIONS.refresh(db, session, **fields)
     if note.get("abandoned"):
         watching.apply(context, session, TurnEnded(context.now, "interrupted"))

@@ -23,6 +23,7 @@ GIVE_UP_AFTER = 3600.0  # of a store that cannot be written; the next hook start
 class Daemon:
     def __init__(self) -> None:
         self._lock: int | None = None
+        self._failing_since: float | None = None  # on the monotonic clock
 
     def take_lock(self, patience: float) -> bool:
         paths.folder()
@@ -33,7 +34,6 @@ class Daemon:
     def serve(self) -> None:
         """Returns, without the lock, when nothing is owed or this code has been replaced."""
         waiter = Waiter()
-        failing_since = None
         while self._is_current():
             try:
                 files.write(paths.state("daemon.pid"), str(os.getpid()).encode())
@@ -48,8 +48,8 @@ class Daemon:
                     _replace_store(error)
                     continue
                 log.warning("trying again after: %r", error)
-                failing_since = failing_since or time.monotonic()
-                if time.monotonic() - failing_since > GIVE_UP_AFTER:
+                self._failing_since = self._failing_since or time.monotonic()
+                if time.monotonic() - self._failing_since > GIVE_UP_AFTER:
                     raise
                 waiter.wait(time.time() + RETRY_STORE)
         self._let_go()
@@ -67,7 +67,9 @@ class Daemon:
                     shift.commit(lambda: sessions.nudge_owed(db))
                 version = _data_version(db)
                 intake.take_notes(shift)
-                if (deadline := engine.step()) is not None:
+                deadline = engine.step()
+                self._failing_since = None
+                if deadline is not None:
                     waiter.wait(deadline, [f for chore in side_jobs for f in chore.folders])
                     continue
                 # A writer commits and then looks at the lock, so after letting go, look again.

@@ -1,6 +1,8 @@
 """What the parts of the daemon share while it runs."""
 
+import sqlite3
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from wakeline.core.model import Session
@@ -39,6 +41,17 @@ class Shift:
             self.working.add(label)
             self.world.work(label, work, done)
 
+    def attempt(self, change: Callable[[], None]) -> Exception | None:
+        """`commit` a change whose failure must not stop the rest. Returns what went wrong."""
+        try:
+            self.commit(change)
+        except Exception as error:
+            if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+                raise  # the store's trouble, not this change's
+            log.exception("a step failed")
+            return error
+        return None
+
     def collect(self) -> None:
         """Record what finished work came to. A lost result is recovered from as a crash is."""
         while not self.world.finished.empty():
@@ -46,4 +59,4 @@ class Shift:
             self.working.discard(label)
             if isinstance(result, Exception):
                 log.info("%s: %r", label, result)
-            self.commit(lambda: done(result))  # noqa: B023
+            self.attempt(partial(done, result))

@@ -17,8 +17,7 @@ SETTLE = 3.0  # how long a host's record may lag behind its hooks and its state
 def take_in(context: Context, session: Session, seen: Observation) -> Session:
     fields = {"problem": "", **seen.fields}
     if seen.parent:
-        parent = Session(session.host, session.home, seen.parent)
-        fields["parent"] = sessions.ensure(context.db, parent).key
+        session = sessions.set_parent(context.db, session, seen.parent)
     if not all(isinstance(event, events.Quota) for event in seen.events):
         fields["stirred_at"] = context.now
     if any(isinstance(event, events.TurnStarted) for event in seen.events):

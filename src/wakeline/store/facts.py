@@ -13,6 +13,7 @@ from wakeline.store.table import Table
 from wakeline.store.wakes import RUNS
 
 STALE_READING = 3600.0
+RESUMES_COUNT_FOR = 86400  # seconds, towards `resumes_per_day`
 _RESUMES = "started_at > ? AND source = '' AND purpose = 'turn'"
 _BULKY = {"launch": "NULL AS launch", "cursor": "NULL AS cursor", "pins": "'{}' AS pins"}
 _COLUMNS = ", ".join(_BULKY.get(field, field) for field in Session._fields)
@@ -36,13 +37,13 @@ class FactFinder:
         }
 
     def about(self, session: Session) -> Facts:
-        where = f"session = ? AND {_RESUMES}"
-        return self._facts(session, RUNS.count(self._db, where, session.key, self._now - 86400))
+        where, since = f"session = ? AND {_RESUMES}", self._now - RESUMES_COUNT_FOR
+        return self._facts(session, RUNS.count(self._db, where, session.key, since))
 
     def about_all(self, sessions: Iterable[Session]) -> dict[int, Facts]:
         """`about`, by session key, without a query for each."""
         query = f"SELECT session, count(*) FROM run WHERE {_RESUMES} GROUP BY session"
-        resumes = dict(self._db.execute(query, (self._now - 86400,)))
+        resumes = dict(self._db.execute(query, (self._now - RESUMES_COUNT_FOR,)))
         return {s.key: self._facts(s, resumes.get(s.key, 0)) for s in sessions}
 
     def _facts(self, session: Session, resumes: int) -> Facts:

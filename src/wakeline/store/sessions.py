@@ -25,9 +25,15 @@ def starting_with(db: Database, prefix: str) -> list[Session]:
 
 
 def root_of(db: Database, session: Session) -> Session:
-    while session.parent:
-        session = SESSIONS.get(db, session.parent)
-    return session
+    return _lineage(db, session)[-1]
+
+
+def set_parent(db: Database, session: Session, parent_id: str) -> Session:
+    """Make it a subagent of that session, unless that would close a circle, which has no root."""
+    parent = ensure(db, Session(session.host, session.home, parent_id))
+    if any(elder.key == session.key for elder in _lineage(db, parent)):
+        return session
+    return SESSIONS.refresh(db, session, parent=parent.key)
 
 
 def nudge(db: Database, key: int) -> None:
@@ -54,3 +60,10 @@ def bind(db: Database, session: Session, session_id: str) -> Session:
             db.execute(f"UPDATE {move}", (session.key, twin.key))
         SESSIONS.delete(db, "key = ?", twin.key)
     return SESSIONS.update(db, session, id=session_id, record=twin.record if twin else "")
+
+
+def _lineage(db: Database, session: Session) -> list[Session]:
+    found = [session]
+    while found[-1].parent:
+        found.append(SESSIONS.get(db, found[-1].parent))
+    return found

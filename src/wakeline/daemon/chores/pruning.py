@@ -6,6 +6,7 @@ import shutil
 from wakeline.daemon.chores import Chore
 from wakeline.store import history
 from wakeline.store.database import get_meta, set_meta
+from wakeline.store.facts import RESUMES_COUNT_FOR
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import DELIVERIES, RUNS, WAKES
 from wakeline.system import files, keepers, paths
@@ -27,7 +28,7 @@ class Pruning(Chore):
         WAKES.delete(db, "ended_at < ?", old)
         DELIVERIES.delete(db, "started_at < ? AND state IN ('received', 'lost')", old)
         folders = [keepers.path(run.name) for run in RUNS.select(db, "ended_at < ?", old)]
-        RUNS.delete(db, "ended_at < ?", old)
+        RUNS.delete(db, "ended_at < ?", min(old, now - RESUMES_COUNT_FOR))
         owners = "SELECT session FROM wake UNION SELECT session FROM schedule"  # paused ones too
         unused = f"key NOT IN ({owners}) AND look_at IS NULL"
         SESSIONS.delete(db, f"max(stirred_at, active_at) < ? AND {unused}", now - KEEP_SESSIONS)

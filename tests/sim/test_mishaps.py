@@ -1,0 +1,140 @@
+"""What goes wrong with one session, or for a moment, costs no wake and no processor."""
+
+import sqlite3
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from sim.host import HANG, HOME, HOST
+from sim.simulation import DAY, HOUR, MINUTE, Simulation
+from wakeline.core.model import Session
+from wakeline.daemon import loop
+from wakeline.daemon.chores.pruning import Pruning
+from wakeline.daemon.chores.sweep import Sweep
+from wakeline.daemon.engine import Engine
+from wakeline.daemon.shift import Shift
+from wakeline.store import sessions
+
+
+@pytest.fixture
+def unreadable(monkeypatch):
+    """Makes an agent's record unreadable for some seconds from now."""
+
+    def spoil(sim, agent, seconds):
+        observe, until = sim.host.observe, sim.now + seconds
+
+        def failing(session, skip):
+            if session.id == agent.id and sim.now < until:
+                raise OSError("Too many open files")
+            return observe(session, skip)
+
+        monkeypatch.setattr(sim.host, "observe", failing)
+
+    return spoil
+
+
+@pytest.mark.parametrize("seconds", [5, 5 * MINUTE, 3 * HOUR])
+def test_a_run_is_still_watched_after_its_record_could_not_be_read(unreadable, seconds):
+    sim = Simulation()
+    agent = sim.agent(headless=True, script=[HANG])
+    sim.send(agent, "hello")
+    sim.advance(10)
+    unreadable(sim, agent, seconds)
+    sim.advance(seconds)
+    if seconds > HOUR:
+        assert not sim.running
+        sim.restart()
+    sim.advance(HOUR)
+    assert ["no sign of life" in given.text for given in sim.inputs()] == [False, True]
+
+
+def test_a_limit_is_found_after_the_record_could_not_be_read(unreadable):
+    sim = Simulation()
+    agent = sim.agent(headless=True)
+    sim.advance(MINUTE)
+    unreadable(sim, agent, 5 * MINUTE)
+    sim.limit(agent, HOUR)
+    sim.advance(2 * HOUR)
+    assert [given.at for given in sim.inputs()] == [sim.host.limited_until + 2]
+
+
+def test_a_record_that_stays_unreadable_keeps_no_daemon(unreadable):
+    sim = Simulation()
+    agent = sim.agent(script=[HANG])
+    sim.host.prompt(agent)
+    sim.advance(MINUTE)
+    unreadable(sim, agent, DAY)
+    sim.advance(2 * HOUR)
+    assert not sim.running
+
+
+def test_a_session_that_becomes_unreadable_gives_up_its_place_in_line(unreadable):
+    sim = Simulation(max_starting=1)
+    agents = [sim.agent(name, headless=True) for name in "abc"]
+    for agent in agents:
+        sim.send(agent, "hello")
+    sim._pass()
+    first, *_ = (a for a in agents if sim._engine._courier.is_in_line(sim.session(a)))
+    unreadable(sim, first, HOUR)
+    sim.advance(5)
+    assert {given.session for given in sim.inputs()} == {"a", "b", "c"} - {first.id}
+    sim.advance(2 * HOUR)
+    assert len(sim.inputs(first)) == 1
+
+
+def test_a_result_that_cannot_be_stored_does_not_end_the_daemon():
+    sim = Simulation()
+    agent = sim.agent()
+    sim.host.recent = lambda home, since: [Session(HOST, HOME, "odd", record="/not-utf-8-\udcff")]
+    sim._pass()
+    sim._engine._chores.append(Sweep(sim._engine._shift))
+    sim.send(agent, "hello")
+    sim.advance(MINUTE)
+    assert len(sim.inputs()) == 1
+
+
+def test_sessions_that_name_each_other_as_parent_have_one_root():
+    sim, parents = Simulation(), {"a": "b", "b": "a", "c": "c"}
+    observe = sim.host.observe
+    sim.host.observe = lambda s, skip: observe(s, skip)._replace(parent=parents[s.id])
+    a, b, c = (sim.agent(name) for name in parents)
+    sim.advance(MINUTE)
+    assert [bool(sim.session(agent).parent) for agent in (a, b, c)].count(True) == 1
+    assert sessions.root_of(sim.db, sim.session(a)) == sessions.root_of(sim.db, sim.session(b))
+
+
+def test_a_short_keep_jobs_does_not_lift_resumes_per_day():
+    sim = Simulation(resumes_per_day=2, keep_jobs=MINUTE)
+    agent = sim.agent(headless=True)
+    for number in range(3):
+        sim.send(agent, f"number {number}")
+        sim.advance(2 * HOUR)
+        Pruning(Shift(sim.context, sim._world)).tick()
+    assert len(sim.inputs()) == 2
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("recovers", [True, False])
+def test_the_daemon_gives_up_only_on_a_store_that_keeps_failing(box, monkeypatch, recovers):
+    locked = sqlite3.OperationalError("database is locked")
+    passes = [locked, 0.0 if recovers else locked, locked]
+
+    def step(engine):
+        if passes and isinstance(outcome := passes.pop(0), Exception):
+            raise outcome
+        return outcome if passes else None
+
+    monkeypatch.setattr(Engine, "step", step)
+    monkeypatch.setattr(loop, "RETRY_STORE", 0)
+    clock = SimpleNamespace(time=time.time, monotonic=lambda: (4 - len(passes)) * 2 * HOUR)
+    monkeypatch.setattr(loop, "time", clock)
+    daemon = loop.Daemon()
+    assert daemon.take_lock(patience=0)
+    if recovers:
+        daemon.serve()
+        assert passes == []
+    else:
+        with pytest.raises(sqlite3.OperationalError):
+            daemon.serve()
+        daemon._let_go()
