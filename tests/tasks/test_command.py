@@ -9,6 +9,7 @@ from wakeline.keeper import check
 from wakeline.system import git, paths
 
 pytestmark = pytest.mark.posix
+COMMIT = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm x"
 
 
 @pytest.mark.parametrize(
@@ -76,13 +77,34 @@ def test_the_diffstat_counts_commits_and_edits_and_runs_nothing_that_the_reposit
     def run(script):
         assert box.run("sh", "-ec", script).returncode == 0
 
-    commit = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm x"
-    run(f"printf '1\\n2\\n' > a; echo same > same; echo '* filter=f' > .gitattributes; {commit}")
+    run(f"printf '1\\n2\\n' > a; echo same > same; echo '* filter=f' > .gitattributes; {COMMIT}")
     base = git.base(box.project, box.env)
-    run(f"git checkout -qb night; echo 1 > b; {commit}; echo 3 > a; echo > new; touch same")
+    run(f"git checkout -qb night; echo 1 > b; {COMMIT}; echo 3 > a; echo > new; touch same")
     run("git config filter.f.clean 'touch ../ran; cat'; git config filter.f.required true")
     run("git config core.fsmonitor 'touch ../ran'")
     counts = {"files": 2, "insertions": 2, "deletions": 2, "untracked": 1}
     assert git.changes(box.project, box.env, base) == {"branch": "night", **counts}
     assert not (box.root / "ran").exists()
     assert git.base(box.home, box.env) == ""
+
+
+@pytest.mark.parametrize("name", ["a=b", "a\\377", "a\\013b", "a.b-c_d"])
+def test_the_diffstat_runs_no_filter_whatever_its_name(box, name):
+    script = f"""echo 1 > a; {COMMIT}; echo 2 > a; name=$(printf '{name}')
+        echo "a filter=$name" > .gitattributes; git config "filter.$name.clean" 'touch ../ran; cat'
+    """
+    box.run("sh", "-ec", script)
+    git.changes(box.project, box.env, "HEAD")
+    assert not (box.root / "ran").exists()
+    box.run("git", "diff")
+    assert (box.root / "ran").exists()
+
+
+def test_the_diffstat_fetches_no_missing_object(box):
+    script = f"""echo 1 > a; {COMMIT}; rm .git/objects/$(git rev-parse :a | sed 's|..|&/|')
+        echo 2 > a; git config remote.r.promisor true; git config remote.r.url .
+        git config remote.r.uploadpack 'touch ../ran; false'
+    """
+    box.run("sh", "-ec", script)
+    assert git.changes(box.project, box.env, "HEAD") == {}
+    assert not (box.root / "ran").exists()

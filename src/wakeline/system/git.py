@@ -11,6 +11,7 @@ from wakeline.system import processes
 # An agent has worked there, so no program that the repository names is run.
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false")
 _DIFF = ("diff", "--shortstat", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+_ENV = {"LC_ALL": "C", "GIT_ALLOW_PROTOCOL": "none"}  # or a missing object would be fetched
 
 
 def base(folder: str, env: Mapping[str, str]) -> str:
@@ -23,9 +24,8 @@ def base(folder: str, env: Mapping[str, str]) -> str:
 
 def changes(folder: str, env: Mapping[str, str], since: str) -> dict[str, Any]:
     """The branch, and how the work tree differs from `since`. Empty if git cannot tell."""
-    filters = _git(folder, env, "config", "--name-only", "--get-regexp", r"^filter\.") or ""
-    off = [word for key in filters.splitlines() for word in ("-c", f"{key}=")]
-    if (stat := _git(folder, env, *off, *_DIFF, since, "--")) is None:
+    off = _without_filters(folder, env)
+    if off is None or (stat := _git(folder, env, *off, *_DIFF, since, "--")) is None:
         return {}
     counts = {word: int(number) for number, word in re.findall(r"(\d+) (file|ins|del)", stat)}
     untracked = _git(folder, env, "ls-files", "--others", "--exclude-standard") or ""
@@ -38,6 +38,16 @@ def changes(folder: str, env: Mapping[str, str], since: str) -> dict[str, Any]:
     }
 
 
+def _without_filters(folder: str, env: Mapping[str, str]) -> list[str] | None:
+    """The options that switch every filter off, or None if `-c` could not name them all."""
+    if (keys := _git(folder, env, "config", "--list", "--name-only", "--null")) is None:
+        return None
+    filters = [key for key in keys.split("\0") if key.startswith("filter.")]
+    if not all(re.fullmatch(r"(?a)[\w.-]+", key) for key in filters):
+        return None
+    return [word for key in filters for word in ("-c", f"{key}=")]
+
+
 def _git(folder: str, env: Mapping[str, str], *words: str) -> str | None:
     if not (git := shutil.which("git", path=env.get("PATH"))):
         return None
@@ -45,7 +55,7 @@ def _git(folder: str, env: Mapping[str, str], *words: str) -> str | None:
         done = subprocess.run(
             [git, *_QUIET, *words],
             cwd=folder,
-            env={**env, "LC_ALL": "C"},
+            env={**env, **_ENV},
             input=b"",
             capture_output=True,
             timeout=20,
