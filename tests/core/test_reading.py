@@ -191,6 +191,7 @@ KINDS = {
         "Request timed out",
         "context deadline exceeded",
         "Sorry, you have exceeded your token usage.",
+        "Sorry, you have exceeded your Copilot token usage.",
     ],
     "context": [
         "prompt is too long: 213462 tokens > 200000 maximum",

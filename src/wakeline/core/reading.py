@@ -84,7 +84,7 @@ _QUOTA = _any_of(
 )
 _THROTTLED = _any_of(
     r"rate[ -]?limit|too many (?:requests|tokens)|throttl|resource (?:has been )?exhausted",
-    rf"{_STATUS}429\b|limiting requests|cooling down|exceeded your (?:\w{1, 20} )?token usage",
+    rf"{_STATUS}429\b|limiting requests|cooling down|exceeded your (?:\w{{1,20}} )?token usage",
 )
 _PER_MINUTE = _any_of(r"per[ -](?:min|second)|\b[rt]pm\b|concurren")
 _DENIED = _any_of(rf"{_STATUS}40[123]\b")
