@@ -156,6 +156,21 @@ def test_the_deadline_ends_a_round_or_a_wait(limited):
     assert (night.task.state, night.worker.run, night.running) == ("exhausted", None, False)
 
 
+@pytest.mark.parametrize("state", ["exhausted", "paused"])
+def test_a_round_that_no_hook_has_fetched_is_taken_back_when_the_task_halts(monkeypatch, state):
+    night = Night(HANG, HANG, deadline=Simulation().now + MINUTE if state == "exhausted" else None)
+    night.worker.open, night.worker.route = True, "mail"
+    monkeypatch.setattr(night.host, "go_on", lambda: None)  # a long tool call
+    night.advance(1)
+    night.host.prompt(night.worker)
+    assert night.worker.mailbox
+    if state == "paused":
+        night.host.escape(night.worker)
+        night.host.prompt(night.worker)
+    night.advance(2 * MINUTE)
+    assert (night.task.state, night.worker.mailbox) == (state, None)
+
+
 def test_stop_lets_the_round_end_and_the_task_shows_meanwhile():
     night = Night()
     night.host.turn_seconds = 5 * MINUTE

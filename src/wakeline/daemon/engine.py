@@ -168,8 +168,10 @@ class Engine:
         facts, carried = self._facts(session), wakes.carried_by(self._db, delivery)
         holds = filter(None, (hold_on(wake, facts) for wake in carried))
         limited = any((hold.until or math.inf) > facts.now for hold in holds)
-        unwanted = any(w.cancelling or (w.expires_at or math.inf) <= facts.now for w in carried)
-        return limited or not facts.enabled or unwanted
+        expired = any((wake.expires_at or math.inf) <= facts.now for wake in carried)
+        # A task that halts settles its wake even while that is on its way.
+        unwanted = any(wake.cancelling or wake.state != "sending" for wake in carried)
+        return limited or not facts.enabled or expired or unwanted
 
     def _next_look(self, session: Session, verdicts: list[Verdict]) -> float | None:
         now = self._context.now
