@@ -8,9 +8,9 @@ from wakeline.core.durations import format_duration
 from wakeline.core.events import Window
 from wakeline.core.model import CONTINUES, Hold, Session, Wake
 from wakeline.core.settings import Settings
+from wakeline.core.times import YEAR_3000
 
 STALE_AFTER = 86400  # a continue that is this overdue is no longer wanted
-YEAR_3000 = 32503680000
 
 
 class Facts(NamedTuple):

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 100
 EARLIEST = -62135596800.0  # 0001-01-01T00:00:00Z
 LATEST = 253402300799.0  # 9999-12-31T23:59:59Z
+YEAR_3000 = 32503680000
 
 _EPOCH = datetime(1970, 1, 1)
-_YEAR_3000 = 32503680000
 _SECONDS_IN_400_YEARS = 146097 * 86400
 _RFC3339 = (
     r"(?ai)(\d{4})-(\d\d)-(\d\d)[T ](\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?"
@@ -98,7 +98,7 @@ def parse_when(text: str, now: float, tz: tzinfo) -> float:
 
 def format_local(at: float, now: float, tz: tzinfo | None = None) -> str:
     """`14:05` today, else `Sat 2026-12-26 14:05`. With no `tz`, in the system's zone."""
-    if not 86400 <= at < _YEAR_3000:  # Windows has no local time outside these years
+    if not 86400 <= at < YEAR_3000:  # Windows has no local time outside these years
         return rfc3339(at)
     moment = datetime.fromtimestamp(at, tz)
     today = moment.date() == datetime.fromtimestamp(now, tz).date()

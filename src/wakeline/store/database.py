@@ -7,7 +7,7 @@ processes write, and a closed WAL database cannot be read from inside a sandbox.
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from wakeline.core.errors import UserError
@@ -26,8 +26,7 @@ def connect(read_only: bool = False) -> Database:
         paths.folder()
         if not os.path.exists(path):  # closing a second descriptor would drop this process's locks
             os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
-        with _closed_on_error(sqlite3.connect(path, timeout=5, isolation_level=None)) as db:
-            return _prepare(db)
+        return _prepare(sqlite3.connect(path, timeout=5, isolation_level=None))
     if not os.path.exists(path):
         return in_memory()
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
@@ -43,10 +42,10 @@ def connect(read_only: bool = False) -> Database:
 
 
 @contextmanager
-def _closed_on_error(db: Database) -> Iterator[Database]:
+def _closed_on_error(db: Database) -> Iterator[None]:
     """Else the error would keep the file open, and Windows could not set it aside or delete it."""
     try:
-        yield db
+        yield
     except BaseException:
         db.close()
         raise
@@ -60,11 +59,8 @@ def in_memory() -> Database:
 def opened(read_only: bool = False) -> Iterator[Database]:
     """The store for one command, with SQLite's errors put into words."""
     try:
-        db = connect(read_only)
-        try:
+        with closing(connect(read_only)) as db:
             yield db
-        finally:
-            db.close()
     except sqlite3.DatabaseError as error:
         if isinstance(error, (sqlite3.IntegrityError, sqlite3.ProgrammingError)):
             raise
@@ -132,15 +128,12 @@ def set_meta(db: Database, name: str, value: float | str) -> None:
 
 
 def _prepare(db: Database) -> Database:
-    try:
+    with _closed_on_error(db):
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")  # a delivered prompt leaves no copy in the file
         if check_version(db) < VERSION:
             with transaction(db):
                 _migrate(db)
-    except BaseException:
-        db.close()
-        raise
     return db
 
 

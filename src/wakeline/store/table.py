@@ -11,7 +11,7 @@ Row = TypeVar("Row", bound=NamedTuple)
 
 
 class Table(Generic[Row]):
-    """`where` and `order` are this program's own SQL; every value goes in as a parameter."""
+    """`where` is this program's own SQL; every value goes in as a parameter."""
 
     def __init__(self, name: str, row: type[Row], key: str, json: tuple[str, ...] = ()) -> None:
         self._name, self._row, self._key, self._json = name, row, key, json

@@ -25,7 +25,7 @@ def change(db: Database, wake: Wake, **fields: Any) -> Wake:
 
 
 def move(db: Database, wake: Wake, state: State, now: float, **fields: Any) -> Wake:
-    """Change a wake's state. Use `triggers.settle`, which also tells history and its trigger."""
+    """Change a wake's state. Use `Context.settle`, which also tells history and its trigger."""
     stored = WAKES.get(db, wake.id)
     if state not in MOVES[stored.state]:
         raise ValueError(f"a wake that is {stored.state} cannot become {state}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,8 +130,6 @@ def end_tree(pid: int, born: str | None = None, grace: float = 5) -> None:
 
     With `born`, a process that merely has the same pid is left alone.
     """
-    import time
-
     import psutil
 
     if born is not None and not is_alive(pid, born):

@@ -1,17 +1,19 @@
 """A supervised task: one session, woken round after round until the task has an end."""
 
+import shutil
 from typing import Any
 
 from wakeline.core import events, task_wording
 from wakeline.core import tasks as rules
 from wakeline.core.events import Event
-from wakeline.core.model import EMPTY, Run, Session, Wake
+from wakeline.core.model import Run, Session, Wake
 from wakeline.core.tasks import Step, Task, Turn
 from wakeline.core.text import plain
 from wakeline.store import holds, tasks, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.tasks import TASKS
 from wakeline.store.wakes import RUNS
+from wakeline.system import keepers, lenders
 from wakeline.triggers.base import Context, Trigger
 from wakeline.triggers.task import account, journal, steps
 
@@ -34,8 +36,7 @@ class Tasks(Trigger):
         if not (run := wakes.running(context.db, session.key)):
             _in_open_session(context, task, session, event)
         elif not run.source:  # another wake has caused it, but it is the task's work
-            stall_after = task.stall_after or run.stall_after
-            limits = {"stall_after": stall_after, "tool_timeout": task.tool_timeout}
+            limits = {"stall_after": task.stall_after, "tool_timeout": task.tool_timeout}
             RUNS.update(context.db, run, source=task.id, **{k: v for k, v in limits.items() if v})
 
     def on_run_end(self, context: Context, session: Session, run: Run) -> None:
@@ -82,10 +83,6 @@ class Tasks(Trigger):
         return min(filter(None, times), default=None)
 
     def prune(self, context: Context) -> None:
-        import shutil
-
-        from wakeline.system import keepers, lenders
-
         old = context.now - context.settings.keep_jobs
         for name in lenders.names():  # of a task that was refused, or lost with a damaged store
             if not TASKS.first(context.db, "lender = ?", name):
@@ -135,7 +132,7 @@ def _attend(context: Context, task: Task) -> float | None:
     if at_rest and task.code and (task.phase == "round" or task.turn.get("outcome")):
         if 0 <= now - session.stirred_at < LAST_WORD:
             return session.stirred_at + LAST_WORD
-        steps.turn_ended(context, task._replace(turn=EMPTY), Turn(**task.turn))
+        steps.turn_ended(context, task, Turn(**task.turn))
         return now
     if task.stopping:
         steps.stop(context, task)
