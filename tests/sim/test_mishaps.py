@@ -8,6 +8,7 @@ import pytest
 
 from sim.host import HANG, HOME, HOST
 from sim.simulation import DAY, HOUR, MINUTE, Simulation
+from wakeline.core.events import ToolStarted
 from wakeline.core.model import Session
 from wakeline.daemon import loop
 from wakeline.daemon.chores.pruning import Pruning
@@ -92,6 +93,16 @@ def test_a_result_that_cannot_be_stored_does_not_end_the_daemon():
     sim.send(agent, "hello")
     sim.advance(MINUTE)
     assert len(sim.inputs()) == 1
+
+
+def test_a_hung_tool_is_stopped_whatever_the_host_calls_it():
+    sim = Simulation(tool_timeout=MINUTE)
+    agent = sim.agent(headless=True, script=[HANG])
+    sim.send(agent, "hello")
+    sim.advance(10)
+    agent.record.append(ToolStarted(sim.now, "call", "half an emoji \ud83d\nand a line"))
+    sim.advance(10 * MINUTE)
+    assert "ran past 1m (half an emoji and a line)" in sim.inputs()[-1].text
 
 
 def test_sessions_that_name_each_other_as_parent_have_one_root():

@@ -6,7 +6,7 @@ from wakeline.core import events
 from wakeline.core.durations import format_duration
 from wakeline.core.events import Event
 from wakeline.core.model import Run
-from wakeline.core.text import plain
+from wakeline.core.text import one_line, plain
 from wakeline.store.wakes import RUNS
 from wakeline.triggers.base import Context
 
@@ -25,7 +25,7 @@ def note(context: Context, run: Run, event: Event) -> Run:
         case events.Offline() if not run.slept:
             fields = {"message": "the network cannot be reached"}
         case events.ToolStarted(_, call, description):
-            tools = {**run.tools, call: [description, context.now]}
+            tools = {**run.tools, call: [one_line(description), context.now]}
             fields.update(tools=tools, tool_calls=run.tool_calls + (call not in run.tools))
         case events.ToolEnded(_, call):
             fields.update(tools={key: tool for key, tool in run.tools.items() if key != call})
