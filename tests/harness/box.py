@@ -152,6 +152,8 @@ class Box(Scratch):
         [daemon] = [process for process in self.processes() if process.pid == pid]
         daemon.kill()
         self.wait(lambda: daemon not in self.processes(), what="the daemon's end")
+        # Its last thread, and with it the lock, can outlast its entry in the list.
+        self.wait(lambda: self.daemon_pid() != pid, what="the daemon's lock")
 
     def wait_quiet(self):
         """Wait until no process is left, after which nothing more can happen."""

@@ -146,7 +146,7 @@ def _stay(
     started = jobs.Started.of(_exchange(host, shell, {**request, "key": key}).data)
     job_id, feed = started.job.id, keepers.path(started.job.id, "feed")
     while not os.path.exists(feed):
-        if keepers.phase(job_id) not in ("starting", "running"):
+        if not keepers.lives(job_id):
             raise UserError("no_keeper", "Its keeper did not start.", "Run: wakeline doctor")
         time.sleep(0.02)
     spec = {"work": jobs.work(order, job_id, os.environ), "feed": feed, "key": key}

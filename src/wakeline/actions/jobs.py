@@ -12,6 +12,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session
 from wakeline.core.orders import Order
 from wakeline.core.result import Result
+from wakeline.core.text import encodable
 from wakeline.store import wakes
 from wakeline.store.jobs import JOBS, Job
 from wakeline.system import files, keepers, paths
@@ -38,7 +39,7 @@ def start(order: Order, owner: Session, job_id: str, how: Json, folder: str = ""
         with _lookup.changing() as context:
             db, now = context.db, context.now
             owner = _lookup.stored_root(db, owner)
-            cwd = order.cwd.encode(errors="replace").decode()
+            cwd = encodable(order.cwd)
             shown = (order.kind, order.title(), order.command(), cwd, log)
             times = (now, now + order.timeout, order.checkpoint_every)
             job = Job(job_id, owner.key, *shown, *times, result={})
@@ -117,7 +118,7 @@ def warnings(order: Order) -> list[str]:
 
 
 def _has_begun(job: Job) -> bool:
-    if keepers.phase(job.id) not in ("starting", "running"):
+    if not keepers.lives(job.id):
         return True
     last = keepers.progress(job.id)
     if job.kind == "job":
@@ -133,7 +134,7 @@ def _check(last: Json) -> Json | None:
 def _make_log(job_id: str, folder: str) -> str:
     try:
         folder = os.path.abspath(os.path.expanduser(folder)) if folder else paths.folder("logs")
-        if folder.encode(errors="replace").decode() != folder:
+        if encodable(folder) != folder:
             raise OSError(0, "its name is not UTF-8")
         os.makedirs(folder, 0o700, exist_ok=True)
         with open(os.path.join(folder, f"{job_id}.log"), "xb", opener=files.private) as file:

@@ -36,7 +36,7 @@ def find(given: str | None, session: str | None) -> Log:
         unknown = f"No job or task has an id that starts {given!r}."
         what = "No job has a log." if given is None else unknown
         raise UserError("no_log", what, "See: wakeline status --all")
-    return Log(job.log, lambda: keepers.phase(job.id) in ("starting", "running"))
+    return Log(job.log, lambda: keepers.lives(job.id))
 
 
 def _task_runs(name: str | None) -> bool:

@@ -8,7 +8,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import CONTINUES, IfClosed, Wake
 from wakeline.core.names import project
 from wakeline.core.result import Result
-from wakeline.core.text import one_line
+from wakeline.core.text import encodable, one_line
 from wakeline.core.times import format_local, rfc3339
 from wakeline.store import database, holds, sessions, wakes
 from wakeline.store.sessions import SESSIONS
@@ -22,7 +22,7 @@ RECALL_SECONDS = 10
 
 def send(text: str, session: str | None, at: float | None, if_closed: IfClosed | None) -> Result:
     size = len(text.encode(errors="replace"))
-    if not text.strip() or size > MAX_TEXT or "\0" in text or not _is_unicode(text):
+    if not text.strip() or size > MAX_TEXT or "\0" in text or encodable(text) != text:
         message = f"A message is 1 to {MAX_TEXT} bytes of UTF-8 text; this one has {size}."
         raise UserError("bad_text", message, "Put long text in a file, and send its path.")
     with _lookup.changing() as context:
@@ -53,7 +53,7 @@ def now(given: str) -> Result:
             raise _nothing_to("send", named)
         for wake in ready:
             hurry(context, WAKES.get(context.db, wake.id))
-        enabled = database.get_meta(context.db, "enabled", True)
+        enabled = database.is_enabled(context.db)
     ids = [wake.id for wake in ready]
     note = "" if enabled else " wakeline is disabled, so first run: wakeline enable"
     return Result({"released": ids}, f"Sending {', '.join(ids)} now.{note}")
@@ -150,7 +150,3 @@ def _nothing_to(verb: str, named: Sequence[Wake]) -> UserError:
     elif named:
         why = f"{named[0].id} is {named[0].state}"
     return UserError("not_waiting", f"Nothing to {verb}: {why}.", "See: wakeline status --all")
-
-
-def _is_unicode(text: str) -> bool:
-    return text.encode(errors="replace").decode() == text

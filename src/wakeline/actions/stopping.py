@@ -83,7 +83,7 @@ def _to_kill(db: Database, given: str | None, alive: list[Job]) -> list[Job]:
 def _stop(job: Job) -> bool:
     """From a sandbox no process outside can be seen, and it is the daemon that ends it."""
     until = time.monotonic() + _PATIENCE
-    while keepers.phase(job.id) in ("starting", "running") or keepers.child_lives(job.id):
+    while keepers.lives(job.id) or keepers.child_lives(job.id):
         if time.monotonic() > until:
             return False
         keepers.stop(job.id)

@@ -13,7 +13,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import NEEDS_PERSON, Session
 from wakeline.core.result import Result
 from wakeline.core.tasks import Task
-from wakeline.core.text import one_line
+from wakeline.core.text import encodable, one_line
 from wakeline.hosts import launches
 from wakeline.hosts.protocols import Parcel, Refused
 from wakeline.store import sessions, wakes
@@ -91,7 +91,7 @@ def _check(order: Order) -> None:
         raise UserError("empty_prompt", "The prompt is empty.", "Say what the agent is to do.")
     texts = {"prompt": order.prompt, "--until command": order.terms.until}
     for what, text in {**texts, "folder's name": os.getcwd()}.items():
-        if text.encode(errors="replace").decode() != text:
+        if encodable(text) != text:
             raise UserError("bad_text", f"The {what} is not UTF-8 text.", "Save it as UTF-8.")
     if order.terms.deadline and order.terms.deadline <= time.time():
         raise UserError("past_time", "The deadline has passed.", "Give a later one, such as 8h.")

@@ -11,7 +11,7 @@ from wakeline.core.model import Session, Wake
 from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.tasks import Task, next_round
-from wakeline.core.text import one_line
+from wakeline.core.text import encodable, one_line
 from wakeline.core.times import format_local, parse_rfc3339
 from wakeline.store import database, tasks
 from wakeline.store.database import Database
@@ -41,7 +41,7 @@ def matching(db: Database, given: str | None) -> list[Task]:
         return TASKS.select(db, f"{where} {_NEWEST}", one_line(given))
     folder = os.getcwd()
     where = "(folder = ?1 OR (SELECT cwd FROM session WHERE key = task.session) = ?1)"
-    while not (found := TASKS.select(db, f"{where} {_NEWEST}", _text(folder))):
+    while not (found := TASKS.select(db, f"{where} {_NEWEST}", encodable(folder))):
         is_project = os.path.exists(os.path.join(folder, ".git"))
         if is_project or folder == (folder := os.path.dirname(folder)):
             break
@@ -179,7 +179,3 @@ def _lines(data: status.Row, now: float) -> list[str]:
 def _until(row: status.Row, now: float) -> str:
     due = parse_rfc3339(row["due_at"]) if row["due_at"] else 0
     return f"; it goes on at {format_local(due, now)}" if due > now + 1 else ""
-
-
-def _text(path: str) -> str:
-    return path.encode(errors="replace").decode()

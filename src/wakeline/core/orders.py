@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from wakeline.core.durations import format_duration
 from wakeline.core.errors import UserError
 from wakeline.core.model import IfClosed, Json
-from wakeline.core.text import one_line
+from wakeline.core.text import encodable, one_line
 
 MAX_TIMEOUT = 604_740
 MAX_LABEL = 200
@@ -37,7 +37,7 @@ class Order(NamedTuple):
         """What it runs or watches, in words that can be stored and shown."""
         match = [] if self.match is None else ["--match", self.match]
         words = self.argv if self.file is None else ["--file", self.file, *match]
-        return [word.encode(errors="replace").decode() for word in words]
+        return [encodable(word) for word in words]
 
     def title(self) -> str:
         return one_line(self.label, MAX_LABEL) or one_line(" ".join(self.command())[:400], 60)

@@ -16,6 +16,11 @@ def plain(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def encodable(text: str) -> str:
+    """`text` with a `?` for each byte that was not UTF-8, as in a path or an argument."""
+    return text.encode(errors="replace").decode()
+
+
 def one_line(text: str, width: int = 200) -> str:
     """`text` as one plain line of at most `width` characters."""
     line = " ".join(plain(text).split())

@@ -84,7 +84,7 @@ class World:
     def run_result(self, name: str) -> dict[str, Any] | None:
         """How the run ended, with the end of its stderr as `said`; None while it goes on."""
         phase = keepers.phase(name)
-        if phase in ("starting", "running") or (phase == "lost" and keepers.child_lives(name)):
+        if phase in keepers.LIVING or (phase == "lost" and keepers.child_lives(name)):
             return None
         return {**keepers.result(name), "said": files.tail(keepers.path(name, "errors"), 600)}
 

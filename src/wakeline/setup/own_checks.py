@@ -86,7 +86,7 @@ def _store() -> Check:
     try:
         with database.opened(read_only=True) as db:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
-            enabled = database.get_meta(db, "enabled", True)
+            enabled = database.is_enabled(db)
     except UserError as error:
         return Check("store", "fail", error.message, error.hint)
     if verdict != "ok":
@@ -103,7 +103,7 @@ def _daemon() -> Check:
     if (pid := doorbell.daemon_pid()) is not None:
         return Check("daemon", "ok", f"Running as process {pid}.")
     with database.opened(read_only=True) as db:
-        enabled = database.get_meta(db, "enabled", True)
+        enabled = database.is_enabled(db)
     owed = [wake for wake, _ in state.pending() if wake.state in ("waiting", "sending")]
     if enabled and owed:
         message = f"It is not running, though wakes are owed ({len(owed)})."

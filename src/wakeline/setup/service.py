@@ -1,6 +1,5 @@
 """Installing and removing the service."""
 
-import os
 import sys
 import time
 from contextlib import suppress
@@ -109,18 +108,10 @@ def stop_daemon() -> None:
     deadline = time.monotonic() + 10
     while time.monotonic() < deadline:
         pid = doorbell.daemon_pid()
-        if pid is None and not _daemon_is_starting():
+        if pid is None and not doorbell.is_starting():
             return
         with suppress(psutil.Error):
             # For a moment after a daemon's start, the recorded pid is still the last one's.
             if pid and "wakeline.daemon" in (process := psutil.Process(pid)).cmdline():
                 process.terminate()
         time.sleep(0.05)
-
-
-def _daemon_is_starting() -> bool:
-    try:
-        age = time.time() - os.stat(paths.state("daemon.starting")).st_mtime
-    except FileNotFoundError:
-        return False
-    return age < doorbell.STARTING_SECONDS

@@ -54,7 +54,7 @@ def _set_held(held: bool) -> None:
         return
     try:
         with database.opened() as db, database.transaction(db):
-            if database.get_meta(db, "enabled", True) if held else database.get_meta(db, _HELD):
+            if database.is_enabled(db) if held else database.get_meta(db, _HELD):
                 database.set_meta(db, "enabled", not held)
                 database.set_meta(db, _HELD, held)
                 sessions.nudge_owed(db)

@@ -127,6 +127,10 @@ def set_meta(db: Database, name: str, value: float | str) -> None:
     db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
 
+def is_enabled(db: Database) -> bool:
+    return bool(get_meta(db, "enabled", True))
+
+
 def _prepare(db: Database) -> Database:
     with _closed_on_error(db):
         db.execute("PRAGMA foreign_keys = ON")

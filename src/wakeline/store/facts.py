@@ -8,7 +8,7 @@ from wakeline.core.events import Window
 from wakeline.core.model import Hold, Session
 from wakeline.core.settings import Settings
 from wakeline.store import holds
-from wakeline.store.database import Database, get_meta
+from wakeline.store.database import Database, is_enabled
 from wakeline.store.table import Table
 from wakeline.store.wakes import RUNS
 
@@ -26,7 +26,7 @@ class FactFinder:
 
     def __init__(self, db: Database, settings: Settings, now: float) -> None:
         self._db, self._settings, self._now = db, settings, now
-        self.enabled = bool(get_meta(db, "enabled", True))
+        self.enabled = is_enabled(db)
         self._accounts: dict[holds.Account, tuple[list[Hold], Window | None]] = {}
         self._in_flight = {
             key

@@ -9,6 +9,7 @@ import time
 from wakeline.system import files, locks, paths
 
 STARTING_SECONDS = 5  # how long one caller's start spares the others theirs
+_MARKER = "daemon.starting"
 
 
 def lock_file() -> str:
@@ -40,10 +41,17 @@ def daemon_pid() -> int | None:
         return 0
 
 
+def is_starting() -> bool:
+    try:
+        return abs(time.time() - os.stat(paths.state(_MARKER)).st_mtime) < STARTING_SECONDS
+    except FileNotFoundError:
+        return False
+
+
 def started() -> None:
     """A new daemon calls this before it first reads the store, so that no ring goes unheard."""
     try:
-        files.remove(paths.state("daemon.starting"))
+        files.remove(paths.state(_MARKER))
     except PermissionError:
         pass
 
@@ -67,7 +75,7 @@ def signal(bell: str) -> None:
 
 def _claim_start() -> bool:
     """Keep fifty hooks at once from starting fifty daemons."""
-    marker = os.path.join(paths.folder(), "daemon.starting")
+    marker = os.path.join(paths.folder(), _MARKER)
     try:
         os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     except FileExistsError:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Phase = Literal["starting", "running", "ended", "lost", "unstarted"]
 
 START_PATIENCE = 30
+LIVING = ("starting", "running")
 
 
 def path(name: str, *parts: str) -> str:
@@ -56,6 +57,10 @@ def begin(name: str) -> bool:
 
 def note_child(name: str, pid: int) -> None:
     files.write_json(path(name, "child.json"), {"pid": pid, "born": processes.birth(pid)})
+
+
+def lives(name: str) -> bool:
+    return phase(name) in LIVING
 
 
 def phase(name: str) -> Phase:

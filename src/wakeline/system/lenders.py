@@ -40,7 +40,7 @@ def is_wanted(name: str) -> bool:
 
 
 def lives(name: str) -> bool:
-    return bool(name) and is_wanted(name) and keepers.phase(name) in ("starting", "running")
+    return bool(name) and is_wanted(name) and keepers.lives(name)
 
 
 def supplies(env: Mapping[str, str], variable: str) -> bool:

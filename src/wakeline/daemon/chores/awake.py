@@ -4,7 +4,7 @@ import time
 
 from wakeline.daemon.chores import Chore
 from wakeline.store import glance
-from wakeline.store.database import get_meta, set_meta
+from wakeline.store.database import get_meta, is_enabled, set_meta
 from wakeline.system import awake
 
 LINGER = 5.0  # bridges the moment between a wake coming due and its run, or between two runs
@@ -42,7 +42,7 @@ class Awake(Chore):
     def _is_needed(self, now: float) -> bool:
         if self.db.execute(f"{_RUNNING} LIMIT 1").fetchone():
             return True
-        if not self.context.settings.keep_awake or not get_meta(self.db, "enabled", True):
+        if not self.context.settings.keep_awake or not is_enabled(self.db):
             return False
         if self.db.execute(f"{_WOKEN} LIMIT 1").fetchone():
             return True

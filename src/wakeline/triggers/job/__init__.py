@@ -86,7 +86,7 @@ def next_reminder(job: Job, now: float) -> float | None:
 
 def _collect(context: Context, name: str) -> bool:
     """Take the result if the job has ended, and return whether it has."""
-    if (phase := keepers.phase(name)) in ("starting", "running"):
+    if (phase := keepers.phase(name)) in keepers.LIVING:
         return False
     if not (job := jobs.running(context.db, name)):
         return True
