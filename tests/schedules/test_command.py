@@ -64,6 +64,9 @@ def test_pause_resume_remove_and_cancel(box, session):
     box.wakeline("schedule", "remove", short)
     assert box.wakeline("schedule", "remove", short, check=False).returncode == 1
     box.wakeline("cancel", box.json(*add, input="Again.")["id"])
+    paused = box.json(*add, input="Paused.")["id"]
+    box.wakeline("schedule", "pause", paused)
+    box.wakeline("cancel", paused)
     assert box.json("schedule", "list") == {"jobs": []}
     box.wait_quiet()
     assert b"From stdin." not in (box.state / "wakeline.db").read_bytes()

@@ -18,7 +18,7 @@ export function register(on) {
   on('command.run', { command: 'rate-limit-options' }, async ($, e, next) => {
     const asked = typed || e.origin?.kind !== 'composer'
     typed = false
-    if (asked || (await $.env.get('WAKELINE_IGNORE')) === '1') return next(e)
+    if (asked || ((await $.env.get('WAKELINE_IGNORE')) || '0') !== '0') return next(e)
     return { text: 'This menu stays closed so that wakes can arrive. Type the command to open it.' }
   })
 

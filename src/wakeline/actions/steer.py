@@ -10,7 +10,7 @@ from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.text import encodable, one_line
 from wakeline.core.times import format_local, rfc3339
-from wakeline.store import database, holds, sessions, wakes
+from wakeline.store import database, holds, schedules, sessions, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import IS_OPEN, WAKES
 from wakeline.triggers import limit
@@ -81,7 +81,8 @@ def spare_schedules(context: Context, named: Sequence[Wake]) -> None:
 
 def withdraw(context: Context, wake: Wake) -> None:
     wake = WAKES.get(context.db, wake.id)
-    if wake.ended_at is None:
+    schedule = schedules.find(context.db, wake.source)
+    if wake.ended_at is None or (schedule and schedule.paused):  # a pause has ended its wake
         context.owner(wake).on_cancel(context, wake)
     if (wake := WAKES.get(context.db, wake.id)).ended_at is None:
         context.withdraw(wake, "you cancelled it")
