@@ -100,3 +100,8 @@ def test_the_architecture_names_files_that_exist():
     names = [name for name in spans if name.endswith((".py", "/"))]
     assert len(names) > 20
     assert [name for name in names if not (SOURCE / name).exists()] == ["src/wakeline/"]
+
+
+def test_a_skill_is_short():
+    skills = [page for page in PAGES if page.name == "SKILL.md"]
+    assert max(len(page.read_text("utf-8").splitlines()) for page in skills) < 60
