@@ -17,7 +17,7 @@ from harness import shims
 from wakeline.actions import _lookup, status
 from wakeline.core.errors import UserError
 from wakeline.selftest.scratch import Scratch
-from wakeline.system import desktops, inbox
+from wakeline.system import desktops, doorbell, inbox
 
 PATIENCE = 60  # seconds; it only bounds a failure
 
@@ -153,7 +153,7 @@ class Box(Scratch):
         daemon.kill()
         self.wait(lambda: daemon not in self.processes(), what="the daemon's end")
         # Its last thread, and with it the lock, can outlast its entry in the list.
-        self.wait(lambda: self.daemon_pid() != pid, what="the daemon's lock")
+        self.wait(lambda: doorbell.daemon_pid() != pid, what="the daemon's lock")
 
     def wait_quiet(self):
         """Wait until no process is left, after which nothing more can happen."""
