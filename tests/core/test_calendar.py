@@ -161,21 +161,6 @@ def test_cron_ends_with_the_calendar():
     assert Cron("@yearly", "Asia/Tokyo").after(LATEST - 86400 * 9) is None
 
 
-TERMS = st.text("0123456789*?/-,+_lw#²", min_size=1, max_size=4) | st.sampled_from(
-    ["*", "1", "2", "7", "*/3", "feb", "sun", "31"]
-)
-
-
-@settings(seeded, max_examples=400)
-@given(st.text() | st.lists(TERMS, min_size=5, max_size=5).map(" ".join))
-def test_any_text_is_refused_or_ticks(expression):
-    try:
-        cron = Cron(expression, "America/Santiago")
-    except UserError:
-        return
-    assert cron.after(1.8e9) > 1.8e9
-
-
 def test_an_interval_keeps_its_phase():
     every = Every(600, anchor=1000)
     assert [every.after(t) for t in (0, 1000, 1599.9, 1600, 9999)] == [1600] * 3 + [2200, 10000]

@@ -69,14 +69,3 @@ def test_formatting(seconds, text):
 @given(st.integers(1, 10**9))
 def test_what_is_printed_can_be_typed_back(seconds):
     assert seconds * 0.95 <= parse_duration(format_duration(seconds)) <= seconds
-
-
-@seeded
-@given(st.text() | st.text("0123456789. smhdMy²٣-"))
-def test_any_text_is_a_duration_or_refused(text):
-    try:
-        seconds = parse_duration(text)
-    except UserError as error:
-        assert error.code == "bad_duration"
-    else:
-        assert 0 <= seconds < 4e9

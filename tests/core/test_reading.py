@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from wakeline.core.reading import MAX_CHARACTERS, Reading, read_message
 from wakeline.core.times import parse_rfc3339, rfc3339, zone
@@ -233,19 +231,3 @@ def test_kinds(kind, text):
 
 def test_only_the_start_of_a_huge_message_is_read():
     assert read_message(" " * MAX_CHARACTERS + LIMIT, AT, BERLIN).kind == "other"
-
-
-PIECES = (
-    "resets |try again |in |at |Jun |Feb 29|Mon |tomorrow |0|12|31|99|2026|0000|9999|:|:30|pm|-|+|/"
-    "|.|,| |(|)|UTC|Asia/Tokyo|Etc/|h|days|less than |\\|\\ud800|\\u0000|٣|²|İ|ſ|1781100000"
-)
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=500)
-@given(
-    st.text() | st.lists(st.sampled_from(PIECES.split("|")), max_size=12).map("".join),
-    st.just(AT) | st.floats(-1e13, 1e13),
-)
-def test_no_text_raises_or_gives_a_wild_time(text, at):
-    reading = read_message(f"{LIMIT}resets {text}", at, BERLIN)
-    assert reading.reset_at is None or abs(reading.reset_at - at) <= 400 * 86400

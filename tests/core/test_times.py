@@ -99,19 +99,3 @@ def test_a_local_time_has_its_date_unless_it_is_today():
     assert format_local(NOW + 13 * 3600, NOW, NEW_YORK) == "23:00"
     assert format_local(NOW + 14 * 3600, NOW, NEW_YORK) == "Sat 2026-12-26 00:00"
     assert format_local(times.LATEST, NOW, zone("Asia/Tokyo")) == "9999-12-31T23:59:59Z"
-
-
-NEARLY = (
-    r"((0000|0001|2026|9999)-[01][0-2]-[0-3][01][T ])?[0-2]?\d(:[0-6]0){0,2}(pm|Z|[+-]\d\d:00)?"
-)
-
-
-@settings(seeded, max_examples=300)
-@given(st.text() | st.from_regex(NEARLY, fullmatch=True))
-def test_any_text_is_a_time_or_refused(text):
-    try:
-        at = parse_when(text, NOW, NEW_YORK)
-    except UserError as error:
-        assert error.code == "bad_time"
-    else:
-        assert format_local(at, NOW, NEW_YORK)

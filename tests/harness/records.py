@@ -11,6 +11,13 @@ from wakeline.core.model import Session
 from wakeline.system import homes
 
 CAPTURES = Path(__file__).parents[1] / "hosts" / "captures"
+OPENCODE_TABLES = """
+CREATE TABLE session (id PRIMARY KEY, parent_id, directory, agent, model, time_archived);
+CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
+CREATE TABLE part (id PRIMARY KEY, message_id, data);
+CREATE TABLE session_message (session_id, type);
+CREATE TABLE migration (id);
+"""
 
 
 def capture(host, name):

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from harness.records import OPENCODE_TABLES
 
 from wakeline.core import events
 from wakeline.core.model import Session
@@ -14,14 +15,6 @@ from wakeline.hosts.installing import Target
 from wakeline.hosts.opencode import database_file, default_home, install_checks, launch, observe
 from wakeline.system.outbox import Outbox
 
-SCHEMA = """
-PRAGMA journal_mode = WAL;
-CREATE TABLE session (id PRIMARY KEY, parent_id, directory, agent, model, time_archived);
-CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
-CREATE TABLE part (id PRIMARY KEY, message_id, data);
-CREATE TABLE session_message (session_id, type);
-CREATE TABLE migration (id);
-"""
 ID, TOKEN = "ses_one", "wl-0123456789abcdef"
 START = int(time.time() - 600) * 1000
 
@@ -33,7 +26,7 @@ class Record:
         self.path, self.home = Path(database_file(os.environ)), default_home(os.environ)
         self.path.parent.mkdir(parents=True)
         self.db = sqlite3.connect(self.path, isolation_level=None)
-        self.db.executescript(SCHEMA)
+        self.db.executescript(f"PRAGMA journal_mode = WAL; {OPENCODE_TABLES}")
         model = json.dumps({"id": "big/one", "providerID": "acme", "variant": "high"})
         row = (ID, None, str(box.project), "plan", model, None)
         self.db.execute("INSERT INTO session VALUES (?, ?, ?, ?, ?, ?)", row)

@@ -5,9 +5,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from harness.records import CAPTURES, capture, observe, place
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from harness.records import capture, observe, place
 
 from wakeline.core import events
 from wakeline.hosts import records
@@ -163,43 +161,3 @@ def test_a_receipt_is_found_behind_any_amount_of_output(monkeypatch):
     append(session, capture("claude", "normal-finish"))
     found, _ = observe(session, skip=False)
     assert [event.token for event in found if isinstance(event, events.Received)] == [TOKEN]
-
-
-JUNK = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
-    ),
-    max_leaves=4,
-)
-
-
-def spots(value):
-    keys = (
-        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    )
-    for key in keys:
-        yield value, key
-        yield from spots(value[key])
-
-
-@pytest.mark.slow
-@settings(
-    max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-)
-@given(st.sampled_from(sorted(CAPTURES.glob("*/*.jsonl"))), st.randoms(use_true_random=False), JUNK)
-def test_no_value_anywhere_in_a_record_breaks_the_reader(path, chance, junk):
-    host = path.parent.name
-    rows = rows_of(host, path.stem)
-    for container, key in chance.sample(list(spots(rows[-6:])), 6) + chance.sample(
-        list(spots(rows)), 6
-    ):
-        container[key] = junk
-    found, session = observe(place(host, dump(rows)))
-    assert all(
-        isinstance(getattr(session, name), str) for name in ("cwd", "model", "provider", "account")
-    )
-    for event in found:
-        assert isinstance(event.at, float)
-        if failure := getattr(event, "failure", None):
-            assert failure.reset_at is None or 0 < failure.reset_at < 1e11

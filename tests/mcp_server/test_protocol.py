@@ -1,8 +1,6 @@
 """The server answers anything, stays light, and outlives an upgrade."""
 
 import asyncio
-import json
-import random
 import shutil
 import sys
 from pathlib import Path
@@ -114,34 +112,6 @@ def test_an_endless_line_is_not_kept(monkeypatch):
     assert (long[:5], long[-3:], whole) == (b"start", b"end", False)
     assert len(long) < 2**17
     assert after == (b"next", True)
-
-
-def test_no_mangled_request_ends_the_server(box, client):
-    chance, session = random.Random(4), closed_session(box)
-    odd = [None, True, -1, 0, 1e308, 10**40, "", " ", "\0", "\ud800", "../..", "é" * 300, [], {}]
-
-    def mangle(value):
-        if chance.random() < 0.06:
-            return chance.choice(odd)
-        return {k: mangle(v) for k, v in value.items()} if isinstance(value, dict) else value
-
-    calls = [
-        ("CronCreate", {"prompt": "p", "cron": "0 0 1 1 *", "timezone": "UTC", "max_runs": 2}),
-        ("CronCreate", {"prompt": "p", "every_seconds": 9999, "name": "n", "if_closed": "hold"}),
-        ("CronCreate", {"prompt": "p", "at": "9999-12-31T23:59:59Z", "expires_at": None}),
-        ("CronDelete", {"id": "a"}),
-        ("hook", {"transcript_path": "/nowhere/rollout.jsonl", "output": "text"}),
-    ]
-    for _ in range(600):
-        name, arguments = chance.choice(calls)
-        params = {"name": name, "arguments": arguments, "_meta": {"threadId": session}}
-        request = mangle({"id": 1, "method": "tools/call", "params": params})
-        line = bytearray(json.dumps(request).encode())
-        for _ in range(chance.choice([0, 0, 1, 5])):
-            line[chance.randrange(len(line))] = chance.randrange(256)
-        for reply in client.replies_to(bytes(line)):
-            assert ("result" in reply) != ("error" in reply)
-            assert "wakeline failed" not in json.dumps(reply), line
 
 
 def test_bad_usage_is_refused_in_words(box):

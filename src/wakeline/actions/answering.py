@@ -37,7 +37,7 @@ def main() -> None:
         result = answer if isinstance(answer, UserError) else _attempt(answer)
         if isinstance(result, UserError):
             reply: Json = {"error": [result.code, result.message, result.hint]}
-            texts.append(f"wakeline: request {digest[:12]} was NOT carried out. {result}")
+            texts.append(f"wakeline: request {digest[:12]} was NOT carried out. {result!s:.2000}")
         else:
             reply = {"result": result}
             texts.append(f"wakeline: {result.text}")
@@ -88,6 +88,8 @@ def _start(
     if shell.ATTACHED:
         started = jobs.start(order, owner, job_id, {"key": str(request["key"])[:64]})
         return partial(Result, started._asdict(), "")
+    if not all(isinstance(value, str) for value in request["env"].values()):
+        raise ValueError("not an environment")
     sandbox = shell.sandbox(owner, call, request["env"])
     partial_env = bool(request.get("partial_env"))
     how: dict[str, Any] = {

@@ -12,6 +12,7 @@ from wakeline.core.text import encodable, one_line
 MAX_TIMEOUT = 604_740
 MAX_LABEL = 200
 MAX_COMMAND = 2**20
+MAX_PATTERN = 10_000  # a longer one can take minutes to compile
 LEAST_POLL = 0.05
 LEAST_CHECKPOINT = 60
 
@@ -60,9 +61,12 @@ def check(order: Order) -> None:
         raise UserError("too_long", f"A label has at most {MAX_LABEL} characters.", "Shorten it.")
     if sum(map(len, order.command())) > MAX_COMMAND:
         raise UserError("too_long", "The command is over 1 MiB.", "Put it in a script.")
+    if len(order.match or "") > MAX_PATTERN:
+        message = f"--match has at most {MAX_PATTERN:,} characters."
+        raise UserError("too_long", message, "Wait for a command instead, such as grep -f.")
     try:
         re.compile(order.match or "")
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         hint = r"Put a backslash before a character that stands for itself, as in \(."
         raise UserError("bad_regex", f"--match is no regular expression: {error}.", hint) from None
 
@@ -76,12 +80,15 @@ def parse(fields: Json) -> Order:
         **dict.fromkeys(("file", "match"), (str, nothing)),
         **dict.fromkeys(("argv", "fail_on", "since"), list),
         "checkpoint_every": (*number, nothing),
+        "changed": bool,
     }
     order = Order(**fields)
     if not (
         all(isinstance(getattr(order, name), shape) for name, shape in shapes.items())
         and all(isinstance(word, str) for word in order.argv)
-        and order.kind in ("job", "condition")
+        and all(isinstance(value, int) for value in (*order.fail_on, *order.since))
+        and len(order.since) in (0, 2)
+        and (order.kind == "condition" or (order.kind == "job" and order.file is None))
         and order.if_closed in ("resume", "hold", None)
     ):
         raise ValueError("not an order")

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, ClassVar
 from wakeline.core.errors import UserError
 from wakeline.core.events import Event, Failure, Quota, Received, TurnStarted
 from wakeline.core.model import Json, Session
-from wakeline.core.reading import read_message
+from wakeline.core.reading import MAX_CHARACTERS, read_message
 from wakeline.core.text import one_line
 from wakeline.core.times import zone
 from wakeline.hosts.protocols import Observation
@@ -19,6 +19,7 @@ from wakeline.hosts.protocols import Observation
 TAIL = 256 * 2**10  # read at first sight, and when far behind
 BATCH = 4 * 2**20  # read in one look
 MAX_ROW = 16 * 2**20  # a longer row is skipped
+MAX_DEPTH = 100  # of a value that is stored
 MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 Seed = tuple[re.Pattern[bytes], Callable[[Json], object]]
@@ -43,7 +44,7 @@ class Reader:
 
     def pin(self, **values: object) -> None:
         given = {name: value for name, value in values.items() if value is not None}
-        self.fields["pins"] = {**self.current("pins"), **given}
+        self.fields["pins"] = {**self.current("pins"), **shallow(given)}
 
 
 def follow(reader: Reader, path: str, skip: bool) -> Observation:
@@ -142,7 +143,13 @@ def changed_since(folder: str, since: float, depth: int) -> Iterator[str]:
 
 
 def moment(row: Json) -> float:
-    return datetime.fromisoformat(row["timestamp"]).timestamp()
+    return instant(datetime.fromisoformat(row["timestamp"]).timestamp())
+
+
+def instant(value: object) -> float:
+    if (at := epoch(value)) is None:
+        raise ValueError("not a time")
+    return at
 
 
 def epoch(value: object) -> float | None:
@@ -156,11 +163,32 @@ def percent(value: Any) -> float:
     return float(value)
 
 
+def count(value: Any) -> int:
+    if not 0 <= value < 1e12:
+        raise ValueError("not a count")
+    return int(value)
+
+
+def string(value: Any) -> str:
+    """JSON can hold a NUL or half of a surrogate pair, which a path or the store cannot."""
+    return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", value)
+
+
+def shallow(value: Json) -> Json:
+    """A value that was only just read here could fail to load from the store."""
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        groups = (v.values() if isinstance(v, dict) else v for v in level)
+        if not (level := [v for group in groups for v in group if isinstance(v, (dict, list))]):
+            return value
+    raise ValueError("nested too deeply")
+
+
 def failure_from_text(text: str, at: float, session: Session) -> Failure:
     """What the words of a host's own error record say."""
     reading = read_message(text, at, _zone_of(session))
-    source = "time from the host's message"
-    return Failure(reading.kind, one_line(text, 300), reading.reset_at, source, reading.slack)
+    message, source = one_line(text[:MAX_CHARACTERS], 300), "time from the host's message"
+    return Failure(reading.kind, message, reading.reset_at, source, reading.slack)
 
 
 def _zone_of(session: Session) -> tzinfo:

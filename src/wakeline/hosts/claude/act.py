@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from wakeline.core import events
 from wakeline.core.model import Json, Session
-from wakeline.hosts import fetching, launches
+from wakeline.hosts import fetching, launches, records
 from wakeline.hosts.claude import NAME, default_home, launch
 from wakeline.hosts.protocols import Command, Parcel, Presence, Refused, Route
 from wakeline.system.outbox import Outbox
@@ -45,16 +45,17 @@ def reopen(session: Session, program: Sequence[str]) -> Command:
 def read_output(row: Json, at: float) -> Iterable[events.Event]:
     match row.get("type"), row.get("subtype"):
         case "system", "init":
-            yield events.Started(at, row["session_id"])
+            yield events.Started(at, records.string(row["session_id"]))
         case "system", "permission_denied":
-            yield events.Denied(at, row["tool_name"])
+            yield events.Denied(at, records.string(row["tool_name"]))
         case "system", "api_retry":
-            yield events.Resting(at, at + row["retry_delay_ms"] / 1000)
+            yield events.Resting(at, records.instant(at + row["retry_delay_ms"] / 1000))
         # `-p` waits in silence for a command that runs in the background.
         case "system", "task_started" if row.get("is_backgrounded"):
-            yield events.ToolStarted(at, row["task_id"], f"background: {row.get('description')}")
+            description = records.string(f"background: {row.get('description')}")
+            yield events.ToolStarted(at, str(row["task_id"]), description)
         case "system", "task_notification":
-            yield events.ToolEnded(at, row["task_id"])
+            yield events.ToolEnded(at, str(row["task_id"]))
         case "assistant", _ if not row.get("parent_tool_use_id"):
             blocks = row["message"]["content"]
             text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
@@ -62,7 +63,7 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
                 yield events.Said(at, text)
         case "result", _:
             counts = (count for name, count in row["usage"].items() if name.endswith("put_tokens"))
-            yield events.Spent(at, sum(counts))
+            yield events.Spent(at, records.count(sum(counts)))
 
 
 def _headless(session: Session, prompt: str, program: Sequence[str]) -> Command:

@@ -25,7 +25,7 @@ _LAST_STOPS = ("end_turn", "stop_sequence", "refusal")
 def family(model: str) -> str:
     """The name that a limit on one model goes by: "opus" for `claude-opus-5-6` and "Opus 5"."""
     names = re.findall(r"[a-z]+", model.lower().rpartition("claude")[2])
-    return names[0] if names else model
+    return names[0] if names else records.string(model)
 
 
 def _model_in(row: Json) -> str | None:
@@ -58,7 +58,7 @@ class Transcript(records.Reader):
         if kind not in ("user", "assistant", "attachment", "system"):
             return []
         if not self.current("cwd"):
-            self.fields["cwd"] = str(row.get("cwd", ""))
+            self.fields["cwd"] = records.string(str(row.get("cwd", "")))
         if self.session.launch is None and "entrypoint" in row:
             self.fields["headless"] = row["entrypoint"].startswith("sdk")
         model = _model_in(row)

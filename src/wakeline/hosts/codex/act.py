@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wakeline.core import events
 from wakeline.core.model import Delivery, Json, Session
-from wakeline.hosts import launches
+from wakeline.hosts import launches, records
 from wakeline.hosts.codex import NAME, commands, rpc
 from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
 from wakeline.system.outbox import Outbox
@@ -94,11 +94,11 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
     item = row.get("item") or {}
     match row.get("type"), item.get("type"):
         case "thread.started", _:
-            yield events.Started(at, row["thread_id"])
+            yield events.Started(at, records.string(row["thread_id"]))
         case "item.completed", "agent_message":
-            yield events.Said(at, item["text"])
+            yield events.Said(at, records.string(item["text"]))
         case "item.completed", _ if item.get("status") == "declined":
-            yield events.Denied(at, item.get("command") or item["type"])
+            yield events.Denied(at, records.string(item.get("command") or item["type"]))
         case "error", _ if "waiting for network" in row["message"]:
             yield events.Offline(at)  # it says so again at each try
 

@@ -37,9 +37,9 @@ def observe(session: Session, skip: bool) -> Observation:
         if isinstance(first := head.get("subagent_history_start_ordinal"), int):
             reader.state["own_from"] = first
         reader.fields.update(
-            provider=str(head.get("model_provider") or "openai"),
-            account=str(head.get("creator_account_id") or ""),
-            cwd=str(head.get("cwd") or ""),
+            provider=records.string(str(head.get("model_provider") or "openai")),
+            account=records.string(str(head.get("creator_account_id") or "")),
+            cwd=records.string(str(head.get("cwd") or "")),
         )
         if session.launch is None:
             reader.fields["headless"] = head.get("source") == "exec"

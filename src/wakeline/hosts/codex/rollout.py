@@ -58,7 +58,7 @@ def read_head(path: str) -> Json:
     with open(path, "rb") as file:
         try:
             row = json.loads(file.readline(records.MAX_ROW))
-            return dict(row["payload"]) if row["type"] == "session_meta" else {}
+            return records.shallow(dict(row["payload"])) if row["type"] == "session_meta" else {}
         except records.MISSHAPEN:
             return {}
 
@@ -67,7 +67,7 @@ def parent_in(head: Json) -> str | None:
     """The thread that a subagent works for."""
     parent = head.get("session_id") if head.get("session_id") != head.get("id") else None
     parent = parent or head.get("parent_thread_id")
-    return parent if isinstance(parent, str) else None
+    return records.string(parent) if isinstance(parent, str) else None
 
 
 class Rollout(records.Reader):
@@ -89,7 +89,7 @@ class Rollout(records.Reader):
             case "compacted":
                 return [events.Compacted(records.moment(row))]
             case "token_usage_record":  # not the count that `exec` prints, which is the thread's
-                tokens = int(row["payload"]["usage"]["total_tokens"])
+                tokens = records.count(row["payload"]["usage"]["total_tokens"])
                 return [events.Spent(records.moment(row), tokens)]
             case "event_msg":
                 return list(self._event(row["payload"], records.moment(row)))
@@ -101,7 +101,8 @@ class Rollout(records.Reader):
         pins = {name: context[name] for name in _PINS if context.get(name) is not None}
         pins["mode"] = (context.get("collaboration_mode") or {}).get("mode")
         pins["roots"] = context.get("workspace_roots") or self.current("pins").get("roots", [])
-        self.fields.update(pins=pins, cwd=str(context["cwd"]), model=str(context["model"]))
+        cwd, model = (records.string(str(context[name])) for name in ("cwd", "model"))
+        self.fields.update(pins=records.shallow(pins), cwd=cwd, model=model)
         self.state["rights"] = _mark(context.get("permission_profile"))
 
     def _settings(self, settings: Json) -> None:
@@ -113,7 +114,7 @@ class Rollout(records.Reader):
             roots=settings.get("runtime_workspace_roots"),
         )
         self.pin(effort=(collaboration.get("settings") or {}).get("reasoning_effort"))
-        self.fields["model"] = str(self.current("pins").get("model", ""))
+        self.fields["model"] = records.string(str(self.current("pins").get("model", "")))
         if not settings.get("active_permission_profile"):
             rights = self.state.get("rights")
             self.pin(changed=rights not in (None, _mark(settings.get("permission_profile"))))
@@ -127,7 +128,7 @@ class Rollout(records.Reader):
                 self._settings(payload["thread_settings"])
             case "token_count" if limits := payload.get("rate_limits"):
                 windows = _windows(limits)
-                self.state["limits"] = limits
+                self.state["limits"] = records.shallow(limits)
                 if windows and not _for_one_model(limits):
                     yield Quota(at, self.current("provider"), self.current("account"), windows)
             case "task_complete" if error := payload.get("error"):
@@ -207,7 +208,7 @@ def _for_one_model(limits: Json) -> bool:
 def _windows(limits: Json) -> tuple[Window, ...]:
     return tuple(
         Window(
-            int(window.get("window_minutes") or 0),
+            records.count(window.get("window_minutes") or 0),
             records.percent(window["used_percent"]),
             records.epoch(window.get("resets_at")),
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from wakeline.core import events
 from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
-from wakeline.hosts import fetching, json_edit, launches
+from wakeline.hosts import fetching, json_edit, launches, records
 from wakeline.hosts.installing import Unusable
 from wakeline.hosts.opencode import NAME, default_home, holders, launch
 from wakeline.hosts.opencode.turns import REJECTED
@@ -84,15 +84,15 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
     """The `wakeline.` lines are the plugin's. How the run ended is for the record to say."""
     match row["type"]:
         case "wakeline.session" | "step_start":
-            yield events.Started(at, row["sessionID"])
+            yield events.Started(at, records.string(row["sessionID"]))
         case "wakeline.retry":
-            yield events.Resting(at, row["next"] / 1000)
+            yield events.Resting(at, records.instant(row["next"] / 1000))
         case "tool_use" if row["part"]["state"].get("error", "").startswith(_DENIALS):
-            yield events.Denied(at, row["part"]["tool"])
+            yield events.Denied(at, records.string(row["part"]["tool"]))
         case "step_finish":
             tokens = row["part"]["tokens"]
             counts = (tokens["input"], tokens["output"], tokens["reasoning"])
-            yield events.Spent(at, sum(counts) + sum(tokens["cache"].values()))
+            yield events.Spent(at, records.count(sum(counts) + sum(tokens["cache"].values())))
         case "error" if row["error"]["name"] == "UnknownError":  # such as an unknown model
             failure = events.Failure("other", one_line(row["error"]["data"]["message"], 300))
             yield events.TurnEnded(at, "failed", failure)

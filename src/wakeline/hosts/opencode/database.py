@@ -19,7 +19,7 @@ _COLUMNS = {
 }
 # A part can hold megabytes of a tool's output, so only what matters is taken out of it.
 _PARTS = """
-    SELECT id, json_extract(data, '$.type'), json_extract(data, '$.text'),
+    SELECT id, json_extract(data, '$.type'), CAST(json_extract(data, '$.text') AS TEXT),
            json_extract(data, '$.time.end'), json_extract(data, '$.tool'),
            json_extract(data, '$.state.status'),
            substr(json_extract(data, '$.state.input'), 1, 400),

@@ -5,7 +5,7 @@ from email.utils import parsedate_to_datetime
 
 from wakeline.core.events import EXACT, Failure
 from wakeline.core.model import Json, Session
-from wakeline.core.reading import THROTTLE
+from wakeline.core.reading import MAX_CHARACTERS, THROTTLE
 from wakeline.core.text import one_line
 from wakeline.hosts import records
 
@@ -15,7 +15,7 @@ OWN_RETRY = "time of OpenCode's own next try"
 def of_error(error: Json, at: float, session: Session) -> Failure:
     """The error that ended a turn, once OpenCode's own retries had run out."""
     data = error.get("data") or {}
-    message = one_line(str(data.get("message") or error["name"]), 300)
+    message = one_line(str(data.get("message") or error["name"])[:MAX_CHARACTERS], 300)
     status, body = data.get("statusCode") or 0, data.get("responseBody") or ""
     if error["name"] == "ContextOverflowError":
         return Failure("context", message)
@@ -36,7 +36,7 @@ def of_error(error: Json, at: float, session: Session) -> Failure:
 
 def of_wait(retry: Json, session: Session) -> Failure | None:
     """The limit that OpenCode is waiting out, if that is what its `retry` status is about."""
-    at, until = retry["at"] / 1000, retry["next"] / 1000
+    at, until = retry["at"] / 1000, records.instant(retry["next"] / 1000)
     said = records.failure_from_text(retry["message"], at, session)
     is_limit = said.kind == "limit" or "action" in retry  # OpenCode's own plans add an action
     if until - at >= THROTTLE or (is_limit and not _is_backoff(until - at, retry["attempt"])):
@@ -46,7 +46,7 @@ def of_wait(retry: Json, session: Session) -> Failure | None:
 
 def of_dropped_wait(retry: Json, session: Session) -> Failure | None:
     """What stopped a turn whose process ended in a wait. A provider's short wait now counts too."""
-    at, until = retry["at"] / 1000, retry["next"] / 1000
+    at, until = retry["at"] / 1000, records.instant(retry["next"] / 1000)
     if _is_backoff(until - at, retry["attempt"]):
         return of_wait(retry, session)
     return Failure("limit", one_line(retry["message"], 300), until, OWN_RETRY)

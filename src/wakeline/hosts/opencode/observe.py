@@ -116,11 +116,12 @@ def _settings(db: sqlite3.Connection, session: Session, path: str) -> dict[str, 
         return {"cwd": folder}
     try:
         model = json.loads(chosen)
-        name = f"{model['providerID']}/{model['id']}"
-        pins = {"agent": agent, "model": name, "variant": model.get("variant") or "default"}
+        provider, name = records.string(model["providerID"]), records.string(model["id"])
+        variant = records.string(model.get("variant") or "default")
     except records.MISSHAPEN as error:
         raise database.not_understood(path, "the session's model") from error
-    return {"cwd": folder, "pins": pins, "provider": model["providerID"], "model": model["id"]}
+    pins = {"agent": agent, "model": f"{provider}/{name}", "variant": variant}
+    return {"cwd": folder, "pins": pins, "provider": provider, "model": name}
 
 
 def _root(db: sqlite3.Connection, session_id: str) -> str | None:

@@ -42,6 +42,8 @@ class Turns:
                     prompts.append(row)
                 elif row.data["role"] == "assistant":
                     found = list(self._step(row, row.data, prompts, row is rows[-1]))
+                    for _, event in found:
+                        records.instant(event.at)
                     yield from ((row, keyed) for keyed in found)
                     prompts = []
             except records.MISSHAPEN:

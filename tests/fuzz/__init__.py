@@ -1,0 +1,1 @@
+"""Mutated input for everything that wakeline parses itself."""

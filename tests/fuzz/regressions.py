@@ -1,0 +1,89 @@
+"""An input for each kind of fault that was found, and one past each size limit."""
+
+import json
+import re
+
+from harness.records import capture
+
+from fuzz import seeds
+from fuzz.seeds import OUTPUT
+from wakeline.hosts.records import MAX_ROW
+from wakeline.mcp.lines import MAX_LINE
+from wakeline.system.requests import MAX_SIZE
+
+HALF, NUL, HUGE, DEEP = r'"\ud800"', r'"\u0000"', str(2**63), "[" * 900 + "]" * 900
+
+
+def _with(rows, **values):
+    """The rows once for each value, which is written in place of every one with its name."""
+    text = rows.decode() if isinstance(rows, bytes) else "\n".join(map(json.dumps, rows))
+    for name, written in values.items():
+        parts = re.split(rf'"{name}": ?(?:"[^"]*"|[\d.]+|false|\[[^\]]*\])', text)
+        assert len(parts) > 1, name
+        yield from (f'"{name}": {value}'.join(parts).encode() for value in written)
+
+
+def _words():
+    """Splitting them all would take over 20 times their size."""
+    return json.dumps("ab " * (MAX_ROW // 3 - 1000))
+
+
+def _codex():
+    limited = capture("codex", "usage-limit")
+    yield from _with(limited, cwd=[HALF, NUL], model=[HALF], model_provider=[HALF])
+    yield from _with(limited, session_id=[HALF], approval_policy=[DEEP], limit_id=[DEEP])
+    yield from _with(capture("codex", "normal-finish"), total_tokens=[HUGE])
+    yield from _with(seeds.codex()[-1], model=[HALF, DEEP])
+    yield from _with(limited.splitlines()[-1], message=[_words()])
+    yield b"[" * (MAX_ROW + 1)
+
+
+def _opencode():
+    turn, asked, waiting, failed, _ = seeds.opencode()
+    yield from _with(turn, providerID=[HALF, "null"], id=[HUGE], variant=[DEEP])
+    yield from _with(failed, completed=["NaN", "-Infinity"])
+    yield from _with(asked, text=["1"])
+    yield from _with(waiting, next=["Infinity"])
+
+
+def _claude_output():
+    rows = OUTPUT["claude"]
+    yield from _with(rows, session_id=[HUGE], tool_name=["[]"], task_id=["[]"])
+    yield from _with(rows, input_tokens=["NaN", HUGE])
+    yield from _with(rows[:3], retry_delay_ms=["Infinity"])
+
+
+def _request():
+    job, watch, _, cancel = seeds.REQUESTS
+    yield from _with(job, PATH=["1"], fail_on=[f"[{DEEP}]"])
+    yield from _with(watch, since=['["", 1]', "[1]"], changed=[DEEP], kind=['"job"'])
+    yield from _with(cancel, given=[json.dumps("x" * 100_000)])
+    yield b"[" + b"[]," * (2 * MAX_SIZE)
+
+
+def _json_rpc():
+    yield b"[" * (MAX_LINE + 1)
+    yield b"{" + b" " * MAX_LINE
+    yield b"{" + b'"id": "a",' * (MAX_LINE // 9)
+
+
+def _long_text():
+    yield b"1" * MAX_ROW
+
+
+CASES = {
+    "codex": _codex,
+    "claude": lambda: _with(capture("claude", "five-hour-limit"), cwd=[HALF, NUL], model=[HALF]),
+    "opencode": _opencode,
+    "codex-output": lambda: _with(
+        OUTPUT["codex"], thread_id=[HALF, "null"], text=["1"], command=["[1]"]
+    ),
+    "claude-output": _claude_output,
+    "opencode-output": lambda: _with(
+        OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"], read=["NaN"]
+    ),
+    "pattern": lambda: [b"(?a)(?u)", ("(?i)" + "[ -\uffff]" * 100_000).encode()],
+    "json-rpc": _json_rpc,
+    "request": _request,
+    **dict.fromkeys(("message", "duration", "time", "cron"), _long_text),
+}
