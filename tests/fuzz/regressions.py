@@ -36,6 +36,7 @@ def _codex():
     yield from _with(seeds.codex()[-1], model=[HALF, DEEP])
     yield from _with(limited.splitlines()[-1], message=[_words()])
     yield b"[" * (MAX_ROW + 1)
+    yield b"[" + b"[[[[[[[]]]]]]], " * (MAX_ROW // 16 - 1) + b"0]"
 
 
 def _opencode():

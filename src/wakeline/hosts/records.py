@@ -19,6 +19,7 @@ from wakeline.hosts.protocols import Observation
 TAIL = 256 * 2**10  # read at first sight, and when far behind
 BATCH = 4 * 2**20  # read in one look
 MAX_ROW = 16 * 2**20  # a longer row is skipped
+MAX_BRACKETS = 10**6  # and so is one with more, which could take 700 MiB to load
 MAX_DEPTH = 100  # of a value that is stored
 MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -87,8 +88,14 @@ def read_lines(file: BinaryIO, position: int, size: int) -> tuple[list[bytes], i
         if not rest.endswith(b"\n"):
             break
         position = file.tell()
-        lines.append(line if line.strip() else b"{}")
+        lines.append(loadable(line))
     return lines, position
+
+
+def loadable(line: bytes) -> bytes:
+    """The line, or an empty row in place of one that is blank or too crowded."""
+    crowded = len(line) > MAX_BRACKETS and line.count(b"[") + line.count(b"{") > MAX_BRACKETS
+    return line if line.strip() and not crowded else b"{}"
 
 
 def _blocks_backward(file: BinaryIO, floor: int, end: int) -> Iterator[tuple[int, bytes]]:
@@ -120,7 +127,7 @@ def last_match(file: BinaryIO, seed: Seed, floor: int, size: int) -> tuple[int, 
             if start + match.start() >= tried:
                 continue
             file.seek(tried := _line_start(file, start + match.start()))
-            line = file.readline(MAX_ROW)
+            line = loadable(file.readline(MAX_ROW))
             try:
                 if wanted(json.loads(line)):
                     return tried, line

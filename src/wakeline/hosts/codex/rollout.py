@@ -57,7 +57,7 @@ def read_head(path: str) -> Json:
     """The `session_meta` that a rollout starts with, or nothing if it cannot be read yet."""
     with open(path, "rb") as file:
         try:
-            row = json.loads(file.readline(records.MAX_ROW))
+            row = json.loads(records.loadable(file.readline(records.MAX_ROW)))
             return records.shallow(dict(row["payload"])) if row["type"] == "session_meta" else {}
         except records.MISSHAPEN:
             return {}
