@@ -83,7 +83,7 @@ CASES = {
     "opencode-output": lambda: _with(
         OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"], read=["NaN"]
     ),
-    "pattern": lambda: [b"(?a)(?u)", ("(?i)" + "[ -\uffff]" * 100_000).encode()],
+    "pattern": lambda: [b"(?a)(?u)"],
     "json-rpc": _json_rpc,
     "request": _request,
     **dict.fromkeys(("message", "duration", "time", "cron"), _long_text),

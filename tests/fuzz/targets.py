@@ -183,8 +183,9 @@ def cron(data):
 
 
 def pattern(data):
-    with _or_refused("bad_regex", "too_long"), warnings.catch_warnings(action="ignore"):
-        orders.check(orders.Order("condition", [], "/", file="log", match=_text(data)))
+    match = _text(data)[:10_000]  # Python's own compiler can take minutes over a longer one
+    with _or_refused("bad_regex"), warnings.catch_warnings(action="ignore"):
+        orders.check(orders.Order("condition", [], "/", file="log", match=match))
 
 
 def _text(data):

@@ -12,7 +12,6 @@ from wakeline.core.text import encodable, one_line
 MAX_TIMEOUT = 604_740
 MAX_LABEL = 200
 MAX_COMMAND = 2**20
-MAX_PATTERN = 10_000  # a longer one can take minutes to compile
 LEAST_POLL = 0.05
 LEAST_CHECKPOINT = 60
 
@@ -61,9 +60,6 @@ def check(order: Order) -> None:
         raise UserError("too_long", f"A label has at most {MAX_LABEL} characters.", "Shorten it.")
     if sum(map(len, order.command())) > MAX_COMMAND:
         raise UserError("too_long", "The command is over 1 MiB.", "Put it in a script.")
-    if len(order.match or "") > MAX_PATTERN:
-        message = f"--match has at most {MAX_PATTERN:,} characters."
-        raise UserError("too_long", message, "Wait for a command instead, such as grep -f.")
     try:
         re.compile(order.match or "")
     except (re.error, ValueError, OverflowError, RecursionError) as error:
