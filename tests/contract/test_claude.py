@@ -115,7 +115,7 @@ def test_reopening_a_session_stops_its_headless_resume(claude, box):
     session = claude.run("Begin.")
     claude.wait_woken(session)
     program = str(claude.binary.resolve())
-    headless = [process for process in box.processes() if process.exe() == program]
+    headless = box.running(lambda process: process.exe() == program)
     assert headless
 
     tui = claude.open(resume=session)

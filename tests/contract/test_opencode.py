@@ -1,6 +1,5 @@
 """What only OpenCode does: it waits out a limit by itself, and nothing locks its sessions."""
 
-import contextlib
 import json
 import os
 import signal
@@ -8,7 +7,6 @@ import threading
 import time
 from datetime import datetime
 
-import psutil
 import pytest
 from harness.tasks import ending
 
@@ -128,17 +126,11 @@ def test_one_started_inside_another_hosts_run_keeps_its_output_and_its_launch(op
 
 
 def test_a_task_is_judged_by_its_last_event_and_a_crash_leaves_no_command(opencode, box):
-    def named(name):
-        for process in box.processes():
-            with contextlib.suppress(psutil.Error):
-                if process.name() == name:
-                    return process
-
     box.settings('retry_delay = "1s"')
     opencode.model.push(Shell("sleep 600"), ContextFull(), ending())
     box.wakeline("supervise", "--host", "opencode", "Do the work.")
-    box.wait(lambda: named("sleep"))
-    named("opencode").kill()
+    box.wait(lambda: box.named("sleep"))
+    box.named("opencode")[0].kill()
 
     box.wait_quiet()  # OpenCode exits 1 after an overflow, even one that it has mended
     task = box.json("supervise", "--status")

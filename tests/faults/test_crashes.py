@@ -68,17 +68,11 @@ def prepare(host, route, let_go):
 
 
 def victims(box, host, victim, daemon):
-    def is_victim(process):
-        with contextlib.suppress(psutil.Error):
-            if victim == "host":
-                return os.path.basename(process.exe()) == host.binary.resolve().name
-            return (
-                process.pid == daemon.pid
-                if victim == "daemon"
-                else "wakeline.keeper" in process.cmdline()
-            )
-
-    return [process for process in box.processes() if is_victim(process)]
+    if victim == "host":
+        return box.running(lambda p: os.path.basename(p.exe()) == host.binary.resolve().name)
+    if victim == "daemon":
+        return box.running(lambda p: p.pid == daemon.pid)
+    return box.running(lambda p: "wakeline.keeper" in p.cmdline())
 
 
 @pytest.mark.parametrize(("name", "route", "victim", "step"), CASES)

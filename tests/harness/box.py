@@ -142,6 +142,17 @@ class Box(Scratch):
                     found.remove(process)
         return found
 
+    def running(self, wanted):
+        """The processes for which `wanted` is true. Any of them can end while it is asked."""
+        found = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                found += [process] if wanted(process) else []
+        return found
+
+    def named(self, name):
+        return self.running(lambda process: process.name() == name)
+
     def daemon_pid(self):
         daemon = self._status()["daemon"]
         return daemon["pid"] if daemon["running"] else None

@@ -162,7 +162,7 @@ def test_a_job_in_claude_codes_sandbox_wakes_an_open_session_and_ends_with_it(cl
     last = "wakeline run --label last -- sleep 600"
     claude.model.push(Shell(last, BACKGROUND, when=lambda request: "Last." in request.text))
     tui.submit("Last.")
-    box.wait(lambda: any(process.name() == "sleep" for process in box.processes()))
+    box.wait(lambda: box.named("sleep"))
     tui.close()
     box.wait(lambda: "keeper lost" in str(box.wakes(label="last")[0]["outcome"]))
 
@@ -183,7 +183,7 @@ def test_a_sandboxed_shell_sees_cancels_and_sends_for_its_own_session(add_host, 
         Shell("wakeline send 'A note to myself.'"),
     )
     run = host.start("Begin.", *flags)
-    box.wait(lambda: any(process.name() == "sleep" for process in box.processes()))
+    box.wait(lambda: box.named("sleep"))
     started.set()
     assert run.wait() == 0
 
@@ -193,7 +193,7 @@ def test_a_sandboxed_shell_sees_cancels_and_sends_for_its_own_session(add_host, 
     assert "can only cancel its own" in told
     assert "can only send to its own" in told
     assert "Killed job" in told
-    box.wait(lambda: not any(process.name() == "sleep" for process in box.processes()))
+    box.wait(lambda: not box.named("sleep"))
     assert box.wakes(all=True, label="mine")[0]["state"] == "cancelled"
     assert [wake["state"] for wake in box.wakes(session_id=desk.session)] == ["waiting"]
 

@@ -1,10 +1,8 @@
 """`setup` and `uninstall` against the real Codex, which says what it loads and trusts."""
 
-import contextlib
 import json
 import threading
 
-import psutil
 import pytest
 
 from wakeline.hosts.codex import rpc
@@ -37,11 +35,6 @@ def listed(codex, trust=None):
                 write = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": value}
                 server.call("config/value/write", write)
     return hooks
-
-
-def _is_server(process):
-    with contextlib.suppress(psutil.Error):
-        return "mcp" in process.cmdline()
 
 
 def trust_by_owner(codex):
@@ -90,7 +83,7 @@ def test_the_server_is_told_its_home(add_host, box, pin):
     codex.model.push(Shell("true"), Say(gate=threading.Event()))
     codex.start("Do the work.", env={"CODEX_HOME": str(codex.home)})
     codex.model.wait_until(lambda: codex.model.requests()[1:], 60)
-    server = box.wait(lambda: [p for p in box.processes() if _is_server(p)])[0]
+    server = box.wait(lambda: box.running(lambda process: "mcp" in process.cmdline()))[0]
     assert server.environ()["CODEX_HOME"] == str(codex.home)
 
 

@@ -1,11 +1,9 @@
 """Tasks, through the installed command, on the real hosts."""
 
-import contextlib
 import json
 import socket
 import subprocess
 
-import psutil
 import pytest
 from harness.box import WAKELINE
 from harness.tasks import code_in, ending, stored_task, supervise, task, wait_task
@@ -23,11 +21,7 @@ def told(news):
 
 
 def sleepers(box):
-    found = []
-    for process in box.processes():
-        with contextlib.suppress(psutil.Error):
-            found += [process] if process.cmdline()[:2] == ["sleep", "600"] else []
-    return found
+    return box.running(lambda process: process.cmdline()[:2] == ["sleep", "600"])
 
 
 @two_hosts
