@@ -1,5 +1,6 @@
 """The `wakeline` program. Hosts call it on hot paths, so each door imports only what it needs."""
 
+import os
 import sys
 
 
@@ -8,7 +9,7 @@ def main() -> None:
     if verb == ["hook"]:
         from wakeline import hook
 
-        sys.exit(hook.main(arguments))
+        os._exit(hook.main(arguments))  # it has flushed; tearing down costs an eighth of its time
     if verb == ["mcp"] and not {"-h", "--help"} & {*arguments}:
         from wakeline.mcp import server
 
