@@ -98,6 +98,24 @@ def test_a_damaged_store_is_set_aside_whole_and_limits_are_found_again(box, wait
     assert box.wait_wake(kind="limit", state="waiting")["session_id"] == waiting["session_id"]
     assert kept.read_bytes() == damage
     assert kept.name in box.wakeline("history").stdout
+    assert kept.name in box.wakeline("status").stdout
+    assert kept.name in box.wakeline("doctor", check=False).stdout
+    kept.unlink()
+    assert "damaged" not in box.wakeline("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("disable", ""), ("", "disable"), ("disable", "enable")]
+)
+def test_the_switch_outlives_a_damaged_store(box, waiting, before, after):
+    if before:
+        box.wakeline(before)
+    box.end_processes()
+    (box.state / "wakeline.db").write_bytes(b"not a database " * 1000)
+    (box.state / "daemon.starting").unlink(missing_ok=True)
+    box.wakeline(after) if after else hook(box)
+    box.wait(lambda: list(box.state.glob("wakeline.db.damaged-*")))
+    assert box.json("status")["enabled"] is (after == "enable")
 
 
 def test_a_newer_store_is_left_as_it_is(box, waiting):

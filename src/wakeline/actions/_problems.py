@@ -6,7 +6,7 @@ from wakeline.core.decision import left_alone
 from wakeline.core.model import Session
 from wakeline.core.names import project
 from wakeline.store import holds
-from wakeline.store.database import get_meta
+from wakeline.store.database import AFTER_DAMAGE, damaged_copies, get_meta
 from wakeline.store.facts import BRIEF_SESSIONS, reserve_doubt
 from wakeline.system import awake
 from wakeline.triggers.base import Context
@@ -17,6 +17,7 @@ MOST = 5  # sessions of each kind that are named
 def problems(context: Context, owed: Iterable[Session]) -> list[str]:
     db, settings, now = context.db, context.settings, context.now
     found = [*settings.problems, *_of_sessions(context)]
+    found += [f"a damaged store was set aside as {c}. {AFTER_DAMAGE}" for c in damaged_copies()]
     if settings.reserve:
         accounts = sorted({holds.account_of(session) for session in owed})
         found += dict.fromkeys(filter(None, (reserve_doubt(db, a, now) for a in accounts)))

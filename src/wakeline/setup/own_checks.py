@@ -94,6 +94,9 @@ def _store() -> Check:
         return Check(
             "store", "fail", message, "Move it away. A new one is made, without its wakes."
         )
+    if copies := database.damaged_copies():
+        message = f"A damaged store was set aside as {copies[-1]}, and its wakes with it."
+        return Check("store", "warn", message, database.AFTER_DAMAGE)
     if not enabled:
         return Check("store", "warn", "wakeline is disabled.", "Run: wakeline enable")
     return Check("store", "ok", paths.store_file())

@@ -4,6 +4,7 @@ It keeps SQLite's rollback journal: before 3.51.3, WAL mode can lose a commit wh
 processes write, and a closed WAL database cannot be read from inside a sandbox.
 """
 
+import glob
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ Database = sqlite3.Connection
 _MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 _STEPS = sorted((int(name[:3]), name) for name in os.listdir(_MIGRATIONS) if name.endswith(".sql"))
 VERSION = _STEPS[-1][0]
+AFTER_DAMAGE = "Arm jobs, schedules and tasks again, cancel any unwanted continue, and delete it."
 
 
 def connect(read_only: bool = False) -> Database:
@@ -118,6 +120,11 @@ def set_aside(now: float) -> str:
     return kept
 
 
+def damaged_copies() -> list[str]:
+    found = glob.glob(f"{glob.escape(paths.store_file())}.damaged-*")
+    return sorted(path for path in found if not path.endswith("-journal"))
+
+
 def get_meta(db: Database, name: str, default: Any = None) -> Any:
     row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
     return row[0] if row else default
@@ -128,7 +135,21 @@ def set_meta(db: Database, name: str, value: float | str) -> None:
 
 
 def is_enabled(db: Database) -> bool:
-    return bool(get_meta(db, "enabled", True))
+    """A new store takes the switch from `remember_switch`."""
+    switch = get_meta(db, "enabled")
+    return not os.path.exists(_disabled_mark()) if switch is None else bool(switch)
+
+
+def remember_switch(enabled: bool) -> None:
+    """Beside the store, so that losing the store does not undo a `disable`."""
+    if enabled:
+        files.remove(_disabled_mark())
+    else:
+        files.write(_disabled_mark(), b"")
+
+
+def _disabled_mark() -> str:
+    return f"{paths.store_file()}.disabled"
 
 
 def _prepare(db: Database) -> Database:
