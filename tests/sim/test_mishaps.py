@@ -43,9 +43,6 @@ def test_a_run_is_still_watched_after_its_record_could_not_be_read(unreadable, s
     sim.advance(10)
     unreadable(sim, agent, seconds)
     sim.advance(seconds)
-    if seconds > HOUR:
-        assert not sim.running
-        sim.restart()
     sim.advance(HOUR)
     assert ["no sign of life" in given.text for given in sim.inputs()] == [False, True]
 
@@ -60,9 +57,15 @@ def test_a_limit_is_found_after_the_record_could_not_be_read(unreadable):
     assert [given.at for given in sim.inputs()] == [sim.host.limited_until + 2]
 
 
-def test_a_record_that_stays_unreadable_keeps_no_daemon(unreadable):
+@pytest.mark.parametrize("blocked", [False, True])
+def test_a_record_that_stays_unreadable_keeps_no_daemon(unreadable, blocked):
     sim = Simulation()
     agent = sim.agent(script=[HANG])
+    if blocked:
+        sim.host.refuse_next.append("blocked")
+        sim.send(agent, "hello")
+        sim.advance(MINUTE)
+        assert sim.wakes(state="blocked")
     sim.host.prompt(agent)
     sim.advance(MINUTE)
     unreadable(sim, agent, DAY)
@@ -84,15 +87,17 @@ def test_a_session_that_becomes_unreadable_gives_up_its_place_in_line(unreadable
     assert len(sim.inputs(first)) == 1
 
 
-def test_a_result_that_cannot_be_stored_does_not_end_the_daemon():
+def test_a_swept_session_that_cannot_be_stored_costs_no_other():
     sim = Simulation()
     agent = sim.agent()
-    sim.host.recent = lambda home, since: [Session(HOST, HOME, "odd", record="/not-utf-8-\udcff")]
+    found = [Session(HOST, HOME, "odd", record="/not-utf-8-\udcff"), Session(HOST, HOME, "new")]
+    sim.host.recent = lambda home, since: found
     sim._pass()
     sim._engine._chores.append(Sweep(sim._engine._shift))
     sim.send(agent, "hello")
     sim.advance(MINUTE)
     assert len(sim.inputs()) == 1
+    assert sessions.find(sim.db, HOST, HOME, "new")
 
 
 def test_a_hung_tool_is_stopped_whatever_the_host_calls_it():

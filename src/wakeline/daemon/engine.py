@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wakeline.core.decision import Facts, Verdict, hold_on
 from wakeline.core.events import Received
-from wakeline.core.model import Delivery, Session
+from wakeline.core.model import NEEDS_PERSON, Delivery, Session
 from wakeline.core.text import one_line
 from wakeline.daemon import receipts, runs, watching
 from wakeline.daemon.chores import Chore
@@ -123,7 +123,8 @@ class Engine:
         """Even a session that is owed nothing is tried again: it may have met a limit, or hang."""
         now = self._context.now
         since = session.stirred_at if session.problem else now
-        again = now - since < PROBLEM_PATIENCE or wakes.open_for(self._db, session.key)
+        owed = any(w.state not in NEEDS_PERSON for w in wakes.open_for(self._db, session.key))
+        again = owed or now - since < PROBLEM_PATIENCE or wakes.running(self._db, session.key)
         look_at = _on_grid(now, RETRY_PROBLEM) if again else None
         SESSIONS.update(self._db, session, problem=problem, stirred_at=since, look_at=look_at)
         self._courier.leave_line(session)

@@ -1,5 +1,7 @@
 """At the start: find the sessions that stopped while no daemon ran and no hook told of it."""
 
+from functools import partial
+
 from wakeline import hosts
 from wakeline.core.decision import STALE_AFTER
 from wakeline.core.model import Session
@@ -30,10 +32,13 @@ class Sweep(Chore):
         def store(found: list[Session] | Exception) -> None:
             if not isinstance(found, Exception):
                 for session in found:
-                    sessions.nudge(self.db, sessions.ensure(self.db, session).key)
+                    self.shift.attempt(partial(self._store, session))
                 set_meta(self.db, mark, now)
 
         self.shift.plan(mark, lambda: list(observer.recent(home, since)), store)
+
+    def _store(self, session: Session) -> None:
+        sessions.nudge(self.db, sessions.ensure(self.db, session).key)
 
 
 CHORE = Sweep
