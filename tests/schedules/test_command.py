@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from mcp_server.client import closed_session
 
 from wakeline import cli
+from wakeline.store import database
 
 
 @pytest.fixture
@@ -66,7 +67,11 @@ def test_pause_resume_remove_and_cancel(box, session):
     box.wakeline("cancel", box.json(*add, input="Again.")["id"])
     paused = box.json(*add, input="Paused.")["id"]
     box.wakeline("schedule", "pause", paused)
-    box.wakeline("cancel", paused)
+    assert box.wakeline("cancel", "--all").stdout == "Nothing was waiting.\n"
+    assert f"schedule remove {paused}" in box.wakeline("cancel", session, check=False).stderr
+    with database.opened() as db:
+        db.execute("DELETE FROM wake")  # as happens after keep_jobs
+    assert box.json("cancel", paused[:8])["cancelled"] == [paused]
     assert box.json("schedule", "list") == {"jobs": []}
     box.wait_quiet()
     assert b"From stdin." not in (box.state / "wakeline.db").read_bytes()

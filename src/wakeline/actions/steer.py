@@ -63,6 +63,9 @@ def to_cancel(context: Context, given: str | None, everything: bool) -> list[Wak
     if everything:
         return WAKES.select(context.db, IS_OPEN)
     named = _lookup.wakes_named(context.db, given or _lookup.session(context.db, None).id)
+    if named and (kept := schedules.find(context.db, named[0].source)) and named[0].ended_at:
+        hint = f"To remove its schedule: wakeline schedule remove {kept.id}"
+        raise UserError("not_waiting", f"Nothing to cancel: {named[0].id} has ended.", hint)
     if not any(wake.ended_at is None or wake.state == "cancelled" for wake in named):
         raise _nothing_to("cancel", named)
     return named
@@ -81,8 +84,7 @@ def spare_schedules(context: Context, named: Sequence[Wake]) -> None:
 
 def withdraw(context: Context, wake: Wake) -> None:
     wake = WAKES.get(context.db, wake.id)
-    schedule = schedules.find(context.db, wake.source)
-    if wake.ended_at is None or (schedule and schedule.paused):  # a pause has ended its wake
+    if wake.ended_at is None:
         context.owner(wake).on_cancel(context, wake)
     if (wake := WAKES.get(context.db, wake.id)).ended_at is None:
         context.withdraw(wake, "you cancelled it")
@@ -112,17 +114,19 @@ def confirm_cancelled(named: Sequence[Wake]) -> Result:
 
 
 def switch(enabled: bool) -> Result:
+    text = "Enabled." if enabled else "Disabled. Wakes are kept, and go after: wakeline enable"
     try:
         with _lookup.changing() as context:
             database.set_meta(context.db, "enabled", enabled)
+            database.remember_switch(enabled)
             sessions.nudge_owed(context.db)
             context.log(None, "enabled" if enabled else "disabled", "by you")
     except UserError as error:
-        if error.code != "damaged_store" or not enabled:
+        if error.code != "damaged_store":
             raise
+        database.remember_switch(enabled)
         _lookup.ring()
-        return Result({"enabled": True}, "The store is damaged; the daemon is setting it aside.")
-    text = "Enabled." if enabled else "Disabled. Wakes are kept, and go after: wakeline enable"
+        text = f"{text.partition('.')[0]}. The store is damaged; the daemon is setting it aside."
     return Result({"enabled": enabled}, text)
 
 

@@ -3,21 +3,28 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from wakeline.actions import _lookup, steer
+from wakeline.actions import _lookup, schedules, steer
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.core.result import Result
 from wakeline.store import sessions, wakes
 from wakeline.store.database import Database
 from wakeline.store.jobs import JOBS, Job
+from wakeline.store.schedules import unexpired
+from wakeline.store.wakes import WAKES
 from wakeline.system import keepers
 from wakeline.triggers.base import Context
 
 _PATIENCE = 10.0
+_OPEN_BY_ID = "ended_at IS NULL AND instr(id, ?) = 1"
 
 
 def cancel(given: str | None, everything: bool, kill: bool, only: Session | None = None) -> Result:
     """`only` is the session that asked from a sandbox, and the one whose wakes it may cancel."""
+    if given and not only and (paused := _paused_schedule(given)):
+        removed = schedules.remove(paused, schedules.scope(None))
+        data = {"cancelled": [paused], "too_late": [], "killed": [], "still_running": []}
+        return Result(data, removed.text)
     with _lookup.changing() as context:
         named, running = select(context, given, everything, kill, only)
         if not only:
@@ -65,6 +72,18 @@ def select(
         message = "A sandboxed shell can only cancel its own session's wakes."
         raise UserError("other_session", message, "Ask the user to run it in their own terminal.")
     return list({wake.id: wake for wake in named}.values()), list(concerned.values())
+
+
+def _paused_schedule(given: str) -> str | None:
+    """The one that `given` alone names. It has no open wake to be found by."""
+    with _lookup.reading() as context:
+        db = context.db
+        found = unexpired(db, context.now, None, given) if _lookup.is_id(given) else []
+        if len(found) != 1 or not found[0].paused:
+            return None
+        if sessions.starting_with(db, given) or WAKES.first(db, _OPEN_BY_ID, given):
+            raise UserError("ambiguous", f"{given!r} fits several things.", "Give more of the id.")
+        return found[0].id
 
 
 def _to_kill(db: Database, given: str | None, alive: list[Job]) -> list[Job]:
