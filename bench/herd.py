@@ -8,13 +8,15 @@ import time
 from harness.box import WAKELINE
 
 from bench.tools import ask_store, real_host
+from wakeline.core.settings import Settings
 
 SESSIONS, HOOKS = 100, 50
+LIMIT = 120  # seconds in which all of them must have met it
 
 
 def measure(rounds):
     with real_host("codex") as (host, box):
-        host.model.limit(3600)
+        host.model.limit(LIMIT)
         for _ in range(SESSIONS // 10):
             for run in [host.start("Begin.") for _ in range(10)]:
                 run.wait()
@@ -23,9 +25,8 @@ def measure(rounds):
         streams = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
         hooks = [box.spawn(WAKELINE, "hook", "codex", **streams) for _ in range(HOOKS)]
 
-        host.model.lift()
-        began = time.time()
-        box.wakeline("now", records[0][0])
+        began = host.model.resets_at + Settings().margin
+        time.sleep(began - time.time())
         for hook, (session, path) in zip(hooks, records, strict=False):
             event = {"session_id": session, "transcript_path": str(path), "hook_event_name": "Stop"}
             hook.stdin.write(json.dumps(event).encode())
