@@ -13,7 +13,7 @@ from wakeline.core.model import Session
 from wakeline.daemon import loop
 from wakeline.daemon.chores.pruning import Pruning
 from wakeline.daemon.chores.sweep import Sweep
-from wakeline.daemon.engine import Engine
+from wakeline.daemon.engine import BATCH, Engine
 from wakeline.daemon.shift import Shift
 from wakeline.store import sessions
 
@@ -154,3 +154,27 @@ def test_the_daemon_gives_up_only_on_a_store_that_keeps_failing(box, monkeypatch
         with pytest.raises(sqlite3.OperationalError):
             daemon.serve()
         daemon._let_go()
+
+
+@pytest.mark.parametrize("place", [0, 2 * BATCH, -1])
+@pytest.mark.parametrize("backlog", ["nudged", "polled"])
+def test_a_wake_that_comes_due_goes_ahead_of_a_backlog(backlog, place):
+    sim = Simulation()
+    agents = [sim.agent(f"s{number}") for number in range(4 * BATCH)]
+    for agent in agents:
+        sim.send(agent, "much later", DAY)
+    wake = sim.send(agents[place], "now", MINUTE)
+    sim.advance(MINUTE - 1)
+    sim.sleep(2)
+    if backlog == "nudged":  # as by the sweep, a new limit or a change of settings
+        sessions.nudge_owed(sim.db)
+    else:
+        sim.db.execute("UPDATE session SET look_at = ? WHERE key != ?", (sim.now, wake.session))
+    looked, presence = [], sim.host.presence
+    sim.host.presence = lambda session, closely: (
+        looked.append(session.key) or presence(session, closely)
+    )
+    sim.advance()
+    assert looked[0] == wake.session
+    assert len(set(looked)) == len(agents)
+    assert len(sim.inputs()) == 1

@@ -15,7 +15,7 @@ from wakeline.daemon.courier import STARTING_SECONDS, Courier
 from wakeline.daemon.shift import Shift
 from wakeline.daemon.world import log
 from wakeline.hosts.protocols import Observation, Presence
-from wakeline.store import clock, wakes
+from wakeline.store import clock, sessions, wakes
 from wakeline.store.facts import FactFinder
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -52,8 +52,7 @@ class Engine:
         shift.collect()
         deadlines: list[float | None] = []
         shift.commit(partial(self._tick, deadlines))
-        # The latest first, so that a backlog does not make a wake late that has just come due.
-        due = SESSIONS.select(self._db, "look_at <= ? ORDER BY look_at DESC LIMIT ?", now, BATCH)
+        due = sessions.next_to_look_at(self._db, now, BATCH)
         if looks := [self._look(session) for session in due]:
             shift.commit(partial(self._attend_all, looks))
             deadlines.append(now)  # triggers and chores get to see what came of it

@@ -36,6 +36,18 @@ def set_parent(db: Database, session: Session, parent_id: str) -> Session:
     return SESSIONS.refresh(db, session, parent=parent.key)
 
 
+def next_to_look_at(db: Database, now: float, count: int) -> list[Session]:
+    """Those with a due wake first, and the latest first, so that no backlog makes a wake late."""
+    pressing = (
+        "key IN (SELECT w.session FROM wake w CROSS JOIN session s ON s.key = w.session"
+        " WHERE w.state = 'waiting' AND w.due_at <= ?1 AND w.deferred_to <= ?1 AND s.look_at <= ?1"
+        " ORDER BY w.due_at DESC LIMIT ?2)"
+    )
+    found = SESSIONS.select(db, pressing, now, count)
+    found += SESSIONS.select(db, "look_at <= ? ORDER BY look_at DESC LIMIT ?", now, count)
+    return list({session.key: session for session in found}.values())[:count]
+
+
 def nudge(db: Database, key: int) -> None:
     """Have the daemon look at this session in its next pass."""
     db.execute("UPDATE session SET look_at = 0 WHERE key = ?", (key,))
