@@ -40,7 +40,8 @@ def opened(host, *flags):
 def closed(name, title, rounds):
     with real_host(name) as (host, _):
         rig = Rig(host, host.run("Begin."))
-        yield from compare(rig, rounds, rig.bare, {f"{title}, closed": rig.send})
+        yield from compare(rig, rounds, rig.bare, {f"{title}, closed": rig.resume})
+        yield f"{title}, closed: until its process starts", ms(statistics.median(rig.starts)), ""
         if name != "opencode":  # which waits a limit out by itself
             yield after_reset(f"{title}, closed", rig, host.run, rounds)
 

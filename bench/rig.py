@@ -14,6 +14,7 @@ from wakeline.core.model import Delivery
 from wakeline.hosts.fakes import Shell
 from wakeline.hosts.protocols import Parcel
 from wakeline.store import database, sessions
+from wakeline.system import keepers
 from wakeline.system.paths import STATE_VARIABLE
 
 
@@ -32,6 +33,7 @@ class Rig:
     def __init__(self, host, session, tui=None):
         self.host, self.box, self.id, self.tui = host, host.box, session, tui
         self.actor, self.observer = hosts.load(host.name, "act"), hosts.load(host.name, "observe")
+        self.starts = []
         self.box.wakeline("send", "--session", session, "--in", "1d", "Much later.")
         self.rest()
 
@@ -63,6 +65,14 @@ class Rig:
         self._sent = self.box.json("send", "--session", self.id, "--in", "400ms", word)
         return datetime.fromisoformat(self._sent["due_at"]).timestamp()
 
+    def resume(self, word):
+        """`send` to a closed session. It notes how long it took to start the host's process."""
+        due = self.send(word)
+        self.host.model.wait_for(lambda request: word in request.text)
+        [(token,)] = ask_store("SELECT delivery FROM wake WHERE id = ?", self._sent["id"])
+        self.starts.append(os.stat(keepers.path(token, "child.json")).st_mtime - due)
+        return due
+
     def job(self, word):
         script = f"sleep 0.4; date +%s.%N; echo {word}"
         log = Path(self.box.json("run", "--session", self.id, "--", "sh", "-c", script)["log_path"])
@@ -79,6 +89,8 @@ class Rig:
         session, token = self.stored(), wording.token(int.from_bytes(os.urandom(8)))
         parcel = Parcel(token, wording.compose([word], token), False)
         presence = self.observer.presence(session, True)
+        if presence.state == "open" and session.in_turn:  # as the daemon concludes
+            presence = presence._replace(state="busy")
         if presence.state != "closed":
             route, due = self.actor.route(session, presence).name, time.time()
             self.actor.deliver(session, route, parcel, ())
