@@ -15,7 +15,7 @@ WINDOW = 60
 
 
 def wake_ups(process):
-    """Voluntary context switches of all its threads."""
+    """Voluntary context switches of all its threads. Each wait for the disk is one, too."""
     lines = (task.read_text() for task in Path(f"/proc/{process.pid}/task").glob("*/status"))
     return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in lines)
 
@@ -57,13 +57,16 @@ def measure(rounds):
         time.sleep(15)  # let the first notification go out
 
         before, pid = {p: wake_ups(p) for p in [bare, *watched.values()]}, last_pid()
+        read = {p: p.io_counters().read_bytes for p in before}
         time.sleep(WINDOW)
         spawned = last_pid() - pid
 
         def describe(process):
             memory = process.memory_full_info()
             woken = wake_ups(process) - before[process]
-            return f"{mib(memory.pss)} PSS, {mib(memory.uss)} private, {woken} wake-ups"
+            disk = (process.io_counters().read_bytes - read[process]) // 1024
+            sizes = f"{mib(memory.pss)} PSS, {mib(memory.uss)} private"
+            return f"{sizes}, {woken} wake-ups, {disk} KiB from disk"
 
         yield from [(name, describe(p), describe(bare)) for name, p in watched.items()]
         yield "Processes and threads started by all of these", str(spawned), ""

@@ -18,6 +18,7 @@ from wakeline.system.waiter import Waiter
 
 RETRY_STORE = 5.0
 GIVE_UP_AFTER = 3600.0  # of a store that cannot be written; the next hook starts a new daemon
+CACHE_KIB = 8192  # holds the rows of some 2,500 waiting sessions, so a poll leaves the disk alone
 
 
 class Daemon:
@@ -55,6 +56,7 @@ class Daemon:
         self._let_go()
 
     def _serve_store(self, db: Database, waiter: Waiter) -> None:
+        db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
         stamp = settings.stamp()
         context = triggers.context(db, settings.load(hosts.NAMES, remember=True))
         shift = Shift(context, World(waiter.interrupt))
