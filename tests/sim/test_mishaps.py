@@ -178,3 +178,23 @@ def test_a_wake_that_comes_due_goes_ahead_of_a_backlog(backlog, place):
     assert looked[0] == wake.session
     assert len(set(looked)) == len(agents)
     assert len(sim.inputs()) == 1
+
+
+@pytest.mark.parametrize("cause", ["reset", "now"])
+def test_a_continue_goes_ahead_of_newer_wakes_that_are_parked(cause):
+    sim = Simulation()
+    limited = sim.agent("limited")
+    parked = [sim.agent(f"s{number}", open=False) for number in range(2 * BATCH)]
+    sim.limit(limited, HOUR)
+    sim.advance(MINUTE)
+    [wake] = sim.wakes(kind="limit")
+    for agent in parked:
+        sim.send(agent, "when you reopen it", if_closed="hold")
+    sim.db.execute("UPDATE session SET provider = 'another' WHERE key != ?", (wake.session,))
+    sim.advance(MINUTE)
+    if cause == "reset":
+        sim.sleep(HOUR)
+    else:
+        sim.hurry(wake)
+    sessions.nudge_owed(sim.db)
+    assert wake.session in [s.key for s in sessions.next_to_look_at(sim.db, sim.now, BATCH)]

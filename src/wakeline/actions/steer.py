@@ -136,16 +136,22 @@ def hurry(context: Context, wake: Wake) -> None:
     for hold in holds.on(db, holds.account_of(session)):
         if hold.model in ("", session.model, wake.data.get("model")):
             limit.lift(context, hold, "lifted by wakeline now", context.now)
-    fields = {"forced": True, "cancelling": False, "not_before": 0, "attempts": 0}
-    due_at = min(wake.due_at or context.now, context.now)
+    fields = {
+        "forced": True,
+        "cancelling": False,
+        "attempts": 0,
+        "due_at": min(wake.due_at or context.now, context.now),
+        "not_before": 0,
+        "deferred_to": context.now,
+    }
     if wake.state == "waiting":
-        wakes.change(db, wake, due_at=due_at, **fields)
+        wakes.change(db, wake, **fields)
         return
     if wake.kind in CONTINUES:
         for other in wakes.open_for(db, wake.session):
             if other.kind in CONTINUES and other.state == "waiting":
                 context.withdraw(other, "another continue took its place")
-    context.settle(wake, "waiting", "you sent it again", due_at=due_at, **fields)
+    context.settle(wake, "waiting", "you sent it again", **fields)
 
 
 def _nothing_to(verb: str, named: Sequence[Wake]) -> UserError:

@@ -37,11 +37,11 @@ def set_parent(db: Database, session: Session, parent_id: str) -> Session:
 
 
 def next_to_look_at(db: Database, now: float, count: int) -> list[Session]:
-    """Those with a due wake first, and the latest first, so that no backlog makes a wake late."""
+    """Those whose wakes fell due last come first, so that no backlog makes a wake late."""
     pressing = (
         "key IN (SELECT w.session FROM wake w CROSS JOIN session s ON s.key = w.session"
         " WHERE w.state = 'waiting' AND w.due_at <= ?1 AND w.deferred_to <= ?1 AND s.look_at <= ?1"
-        " ORDER BY w.due_at DESC LIMIT ?2)"
+        " ORDER BY max(w.due_at, w.deferred_to) DESC LIMIT ?2)"
     )
     found = SESSIONS.select(db, pressing, now, count)
     found += SESSIONS.select(db, "look_at <= ? ORDER BY look_at DESC LIMIT ?", now, count)
