@@ -16,6 +16,7 @@ from wakeline.daemon.chores.sweep import Sweep
 from wakeline.daemon.engine import BATCH, Engine
 from wakeline.daemon.shift import Shift
 from wakeline.store import sessions
+from wakeline.store.history import HISTORY
 
 
 @pytest.fixture
@@ -198,3 +199,21 @@ def test_a_continue_goes_ahead_of_newer_wakes_that_are_parked(cause):
         sim.hurry(wake)
     sessions.nudge_owed(sim.db)
     assert wake.session in [s.key for s in sessions.next_to_look_at(sim.db, sim.now, BATCH)]
+
+
+@pytest.mark.parametrize("written", [0, 1, 2])
+def test_an_approval_is_told_once_even_if_it_shows_before_the_record_has_the_turn(written):
+    sim = Simulation()
+    agent = sim.agent("asking", deaf=True)
+    sim.send(agent, "Go on.")
+    sim.advance(1)
+    [(_, _, text)] = sim.host.handed
+    agent.script.append(HANG)
+    sim.host.prompt(agent, text)
+    started, received = agent.record
+    agent.record, agent.dialog = [started, received][:written], True
+    sim.advance(1)
+    agent.record = [started, received]
+    sim.advance(MINUTE)
+    assert [wake.state for wake in sim.wakes()] == ["delivered"]
+    assert HISTORY.count(sim.db, "what = 'attention'") == 1

@@ -73,6 +73,9 @@ def _changes(session: Session, event: Event, ours: bool) -> dict[str, Any]:
     if isinstance(event, events.Quota):
         return {}
     fields: dict[str, Any] = {"active_at": event.at}
+    if session.presence == "waiting" and isinstance(event, events.TurnStarted | events.Received):
+        # A prompt can show before the record has its turn: have `place` take it as new.
+        fields.update(detail="")
     match event:
         case events.TurnStarted(at):
             fields.update(in_turn=True, turn_at=at, woken=ours, host_continues=False)
