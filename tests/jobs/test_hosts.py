@@ -55,8 +55,11 @@ def rights_in(text):
 
 
 def woken_rights(host, session):
+    """Only what a wake quotes: the shell's own output follows a wake that joins its request."""
+
     def both():
-        found = rights_in("".join(r.text.partition("[wakeline]")[2] for r in host.woken(session)))
+        told = "".join(r.text.partition("[wakeline]")[2] for r in host.woken(session))
+        found = rights_in("".join(re.findall(r"```text\n(.*?)```", told, re.DOTALL)))
         return found if len(found) >= 2 else None
 
     return host.model.wait_until(both, 60)
