@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -111,8 +113,20 @@ def test_a_resume_keeps_its_restrictions_or_does_not_happen(opencode, box):
     careful = opencode.run("Begin.", *opencode.restricted())
     opencode.configure({"agent": {"title": {"disable": True}}})
     box.wakeline("send", "--session", careful, "Its agent is gone.")
-    box.wait_wake(session_id=careful, state="failed")
+    box.wait_wake(session_id=careful, state="failed", timeout=180)  # after four starts
     assert opencode.woken(careful) == []
+
+
+def test_a_resume_that_finds_the_database_locked_is_tried_again(opencode, box):
+    session = opencode.run("Begin.")
+    with closing(sqlite3.connect(opencode.database, timeout=30)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        box.wakeline("send", "--session", session, "Go on.")
+        box.wait(lambda: box.wakes(attempts=2) or box.wakes(state="failed"))
+    assert not box.wakes(state="failed")
+    box.wait_wake(state="delivered")
+    box.wait_quiet()
+    assert len(opencode.woken(session)) == 1
 
 
 def test_one_started_inside_another_hosts_run_keeps_its_output_and_its_launch(opencode, box):

@@ -54,6 +54,7 @@ class ScriptedHost:
         self.tells_reset = True
         self.refusals = {}  # when a request was refused for the limit -> the reset that it gave
         self.refuse_next = []  # for each coming hand-over, the state that `Refused` asks for
+        self.false_starts = 0  # how many coming runs exit before they read their prompt
         self.forks = []  # sessions that were resumed while something else had them
 
     # What people and time do.
@@ -176,6 +177,10 @@ class ScriptedHost:
         self.handed.append((self._clock(), agent.id, command.stdin))
         if agent.open or agent.run:
             self.forks.append(agent.id)
+        if self.false_starts:
+            self.false_starts -= 1
+            self.runs[name] = {"exit_code": 1, "said": "no luck"}
+            return
         self.runs[name], agent.run = None, name
         self.prompt(agent, command.stdin)
 

@@ -140,6 +140,10 @@ class Histories(RuleBasedStateMachine):
     def have_the_host_refuse(self, state):
         self.sim.host.refuse_next.append(state)
 
+    @rule(times=st.sampled_from([1, 4]))
+    def have_the_host_fail_to_start(self, times):
+        self.sim.host.false_starts = times
+
     @rule(who=AGENT, pause=PAUSE)
     def send_and_cancel_at_once(self, who, pause):
         self.send(who, 0, "resume", 0)

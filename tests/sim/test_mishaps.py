@@ -48,6 +48,18 @@ def test_a_run_is_still_watched_after_its_record_could_not_be_read(unreadable, s
     assert ["no sign of life" in given.text for given in sim.inputs()] == [False, True]
 
 
+@pytest.mark.parametrize(("false_starts", "state"), [(3, "delivered"), (99, "failed")])
+def test_a_host_that_exits_before_it_reads_the_wake_is_started_four_times(false_starts, state):
+    sim = Simulation()
+    agent = sim.agent(headless=True)
+    sim.host.false_starts = false_starts
+    sim.send(agent, "hello")
+    sim.advance(MINUTE)
+    [wake] = sim.wakes(state=state)
+    assert (len(sim.host.handed), len(sim.inputs())) == (4, int(state == "delivered"))
+    assert state == "delivered" or "before it read the wake: no luck" in wake.reason
+
+
 def test_a_limit_is_found_after_the_record_could_not_be_read(unreadable):
     sim = Simulation()
     agent = sim.agent(headless=True)

@@ -27,13 +27,15 @@ def received(shift: Shift, session: Session, token: str) -> None:
         shift.world.clear_outbox(session)
 
 
-def give_back(shift: Shift, delivery: Delivery, why: str, counts: bool = True) -> None:
+def give_back(
+    shift: Shift, delivery: Delivery, why: str, counts: bool = True, most: int = MAX_ATTEMPTS
+) -> None:
     """The message is proven not to have reached the model, so its wakes wait again."""
     context = shift.context
     for wake in _end(shift, delivery, "lost"):
         if wake.cancelling or _is_superseded(shift, wake):
             context.settle(wake, "cancelled", wake.reason or "the session stopped again")
-        elif counts and wake.attempts >= MAX_ATTEMPTS:
+        elif counts and wake.attempts >= most:
             context.settle(wake, "failed", f"{why} ({wake.attempts} attempts)")
         elif counts:
             delay = min(2 ** (wake.attempts - 1), 60)

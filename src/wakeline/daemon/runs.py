@@ -15,6 +15,10 @@ from wakeline.store import sessions, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import RUNS
 
+# A host can fail to start for a passing cause, such as a lock on its own database, and its words
+# do not tell that from a bad flag. So it is tried again, but a person soon hears of it.
+MAX_STARTS = 4
+
 
 class Output(NamedTuple):
     events: list[Event]
@@ -129,4 +133,4 @@ def _never_received(shift: Shift, session: Session, run: Run, unstartable: bool)
         receipts.give_back(shift, delivery, run.message or "the run ended before it read the wake")
     else:
         reason = f"the host exited with code {run.exit_code} before it read the wake"
-        receipts.close(shift, delivery, "failed", f"{reason}: {run.message}")
+        receipts.give_back(shift, delivery, f"{reason}: {run.message}", most=MAX_STARTS)
