@@ -44,6 +44,7 @@ class Histories(RuleBasedStateMachine):
         )
         self.keepers.start()
         self.checked = 0  # hand-overs so far
+        self.set_back = 0  # seconds that the clock has been set back in all
 
     def mark(self):
         return f"<mark{len(self.marks)}>"
@@ -186,6 +187,7 @@ class Histories(RuleBasedStateMachine):
         if seconds < 0:  # times on both sides of a step back cannot be compared
             self.sim.host.refusals.clear()
             self.lifted_at += seconds
+            self.set_back -= seconds
         self.sim.sleep(seconds)
         self.go(0)
 
@@ -245,7 +247,7 @@ class Histories(RuleBasedStateMachine):
             sim.host.escape(agent)
             sim.host.reopen(agent)
         self.end_the_jobs(0)
-        self.go(max(sim.host.limited_until - sim.now, 0) + 3 * HOUR)
+        self.go(max(sim.host.limited_until - sim.now, 0) + self.set_back + 3 * HOUR)
         self.each_wake_reaches_its_own_session_once_at_most()
         assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
         assert not sim.running, "the daemon stays with nothing to do"
