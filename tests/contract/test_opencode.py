@@ -10,7 +10,7 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
-from harness.tasks import ending
+from harness.tasks import ending, supervise
 
 from wakeline.hosts.fakes import ContextFull, Limit, Say, Shell
 
@@ -127,6 +127,11 @@ def test_a_resume_that_finds_the_database_locked_is_tried_again(opencode, box):
     box.wait_wake(state="delivered")
     box.wait_quiet()
     assert len(opencode.woken(session)) == 1
+
+
+def test_a_task_with_an_unknown_model_names_it(opencode, box):
+    supervise(opencode, "Do the work.", flags=["--model", "nope/x"], check=False)
+    box.wait(lambda: "Model not found: nope/x" in box.wakeline("history").stdout)
 
 
 def test_one_started_inside_another_hosts_run_keeps_its_output_and_its_launch(opencode, box):

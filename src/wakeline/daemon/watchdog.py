@@ -30,7 +30,9 @@ def note(context: Context, run: Run, event: Event) -> Run:
         case events.ToolEnded(_, call):
             fields.update(tools={key: tool for key, tool in run.tools.items() if key != call})
         case events.TurnStarted():
-            fields.update(outcome="", failure="", message="")
+            # `message` stays until progress: the output can name an error before the record
+            # shows the turn that it ended.
+            fields.update(outcome="", failure="")
         case events.TurnEnded(_, outcome, failure):
             kind, message = failure[:2] if failure else ("", "")
             fields.update(outcome=outcome, failure=kind, message=message or run.message)
