@@ -193,6 +193,23 @@ def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(hos
     assert host.model.requests() == []
 
 
+def test_a_new_session_whose_id_a_wrapper_hides_is_not_started_again(codex, box):
+    wrapper = box.script("quiet", f'exec {codex.binary} "$@" >/dev/null')
+    box.settings(f'hosts.codex.command = ["{wrapper}"]')
+    codex.model.push(Status(400, times=10))
+    assert supervise(codex, "Do the work.", check=False).returncode == 1
+    assert len(codex.records()) == 1
+
+
+def test_an_adopted_session_whose_slow_host_never_starts_is_refused(codex, box):
+    session = codex.run("An earlier turn.")
+    wrapper = box.script("slow", "sleep 4; echo No luck. >&2; exit 1")
+    box.settings(f'hosts.codex.command = ["{wrapper}"]')
+    refused = supervise(codex, "Do the work.", "--session", session, check=False)
+    assert (refused.returncode, "No luck." in refused.stderr) == (1, True)
+    assert box.wakes(all=True) == []
+
+
 @two_hosts
 def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(host, box):
     host.model.push(

@@ -28,7 +28,7 @@ from wakeline.triggers.base import Context
 from wakeline.triggers.task import journal, steps
 
 MAX_PROMPT = 1_000_000  # bytes; a host takes little more
-START_SECONDS = 20  # how long a host gets to take the prompt or reject its flags
+START_SECONDS = 20  # how long each start of a host gets to take the prompt or reject its flags
 _NO_PROMPT = Parcel("", "", False)
 
 
@@ -193,7 +193,7 @@ def _with_flags(host: str, launch: Mapping[str, Any], flags: Sequence[str]) -> d
 
 def _await_start(task: Task, session: Session, wrapper: Sequence[str], flags: Sequence[str]) -> str:
     """Wait until the host has the prompt. Returns why it never will, or ""."""
-    deadline = time.monotonic() + START_SECONDS
+    deadline, attempts = time.monotonic() + START_SECONDS, 1
     with _lookup.reading() as context:
         while time.monotonic() < deadline:
             # The wake first: a later round's trouble is no reason to undo the task.
@@ -205,6 +205,8 @@ def _await_start(task: Task, session: Session, wrapper: Sequence[str], flags: Se
                 return "" if wake.state == "unsure" or late else wake.reason
             if held:
                 return _try_flags(session, wrapper, flags)
+            if wake.attempts > attempts:
+                deadline, attempts = time.monotonic() + START_SECONDS, wake.attempts
             time.sleep(0.05)
     return ""
 

@@ -133,4 +133,8 @@ def _never_received(shift: Shift, session: Session, run: Run, unstartable: bool)
         receipts.give_back(shift, delivery, run.message or "the run ended before it read the wake")
     else:
         reason = f"the host exited with code {run.exit_code} before it read the wake"
-        receipts.give_back(shift, delivery, f"{reason}: {run.message}", most=MAX_STARTS)
+        reason += f": {run.message}" if run.message else ""
+        if session.id:
+            receipts.give_back(shift, delivery, reason, most=MAX_STARTS)
+        else:  # no record to prove it: a wrapper may have hidden the new session's id
+            receipts.close(shift, delivery, "failed", reason)
