@@ -63,7 +63,8 @@ def confirm_a_cancel_without_taking_the_message_back(monkeypatch):
 @pytest.mark.parametrize(
     ("plant", "complaint"),
     [
-        (resend_without_looking_for_the_receipt, "ran twice"),
+        # A wake that is taken for unsent also lets a cancel succeed too late.
+        (resend_without_looking_for_the_receipt, "ran twice|sent after a cancel"),
         (ignore_limits_for_messages, "sent during a limit"),
         (confirm_a_cancel_without_taking_the_message_back, "sent after a cancel"),
     ],
