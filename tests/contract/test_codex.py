@@ -1,10 +1,12 @@
 """What is particular to Codex: its daemon, goals, the archive, and an older version."""
 
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from wakeline.hosts.codex import rpc
+from wakeline.hosts.codex import act, rpc
 from wakeline.hosts.fakes import Hang, Limit, Say, Shell
 
 
@@ -102,6 +104,22 @@ def test_a_goal_goes_on_turn_after_turn_in_a_closed_session(codex, box):
 
     assert "goal still open" in codex.wait_woken(count=2).text
     assert "resumes_per_day" in box.wait_wake(state="blocked")["reason"]
+
+
+@pytest.mark.no_setup
+@pytest.mark.parametrize(
+    ("status", "flags", "is_open"),
+    [("active", [], True), ("active", ["--disable", "goals"], False), ("paused", [], False)],
+)
+def test_a_goal_is_open_only_if_the_run_worked_on_it(codex, box, status, flags, is_open):
+    thread = codex.run("An earlier turn.")
+    with rpc.private([str(codex.binary)], box.env) as server:
+        goal = {"threadId": thread, "objective": "Finish the report", "status": status}
+        server.call("thread/goal/set", goal)
+    began = time.time()
+    box.run(codex.binary, "exec", "--skip-git-repo-check", *flags, "resume", thread, "Go on.")
+    session = SimpleNamespace(id=thread, home=str(codex.home))
+    assert act.left_goal_open(session, began) is is_open
 
 
 def test_a_named_permission_profile_keeps_its_deny_rules(codex, box):

@@ -37,6 +37,7 @@ class Agent:
     taken: str = ""
     queued: list = field(default_factory=list)
     run: str | None = None
+    goal_turns: int = 0  # how many turns its goal still needs
 
 
 class ScriptedHost:
@@ -111,6 +112,7 @@ class ScriptedHost:
     def _end(self, agent, outcome, failure=None):
         agent.record.append(TurnEnded(self._clock(), outcome, failure))
         agent.answer_at = None
+        agent.goal_turns -= outcome == "ok"
         if agent.run:
             self.runs[agent.run], agent.run = {"exit_code": int(outcome != "ok")}, None
             self._hook(agent)
@@ -171,6 +173,9 @@ class ScriptedHost:
     def resume(self, session, parcel, program):
         self._maybe_refuse()
         return Command([session.id], {}, "", parcel.text)
+
+    def left_goal_open(self, session, since):
+        return session.id in self.agents and self.agents[session.id].goal_turns > 0
 
     def start(self, name, command):
         agent = self.agents[command.argv[0]]

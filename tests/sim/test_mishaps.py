@@ -8,7 +8,7 @@ import pytest
 
 from sim.host import HANG, HOME, HOST
 from sim.simulation import DAY, HOUR, MINUTE, Simulation
-from wakeline.core.events import ToolStarted
+from wakeline.core.events import Failure, ToolStarted
 from wakeline.core.model import Session
 from wakeline.daemon import loop
 from wakeline.daemon.chores.pruning import Pruning
@@ -58,6 +58,25 @@ def test_a_host_that_exits_before_it_reads_the_wake_is_started_four_times(false_
     [wake] = sim.wakes(state=state)
     assert (len(sim.host.handed), len(sim.inputs())) == (4, int(state == "delivered"))
     assert state == "delivered" or "before it read the wake: no luck" in wake.reason
+
+
+def test_a_goal_goes_on_though_the_record_shows_no_further_turn():
+    sim = Simulation()
+    agent = sim.agent(headless=True)
+    agent.goal_turns = 3
+    sim.send(agent, "hello")
+    sim.advance(HOUR)
+    assert ["goal still open" in given.text for given in sim.inputs()] == [False, True, True]
+    assert not sim.running
+
+
+def test_an_open_goal_does_not_go_on_past_a_turn_that_needs_a_person():
+    sim = Simulation()
+    agent = sim.agent(headless=True)
+    agent.goal_turns, agent.script = 3, [Failure("sign_in", "Sign in again.")]
+    sim.send(agent, "hello")
+    sim.advance(HOUR)
+    assert len(sim.inputs()) == 1
 
 
 def test_a_limit_is_found_after_the_record_could_not_be_read(unreadable):

@@ -1,9 +1,12 @@
 """Codex keeps a goal and a token count for the whole session, not for one run."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 from harness.tasks import ending, supervise, task
 
-from wakeline.hosts.codex import rpc
+from wakeline.hosts.codex import act, rpc
 from wakeline.hosts.fakes import Hang, Say
 
 
@@ -17,8 +20,9 @@ def test_a_session_with_a_goal_has_its_rounds_and_tokens_counted_once(codex, box
         ending(when=lambda request: "Round 2" in request.text),
         Hang(times=2),  # for the goal's own turns, should they get as far as a request
     )
+    began = time.time()
     supervise(codex, "Do the work.", "--session", session, "--fg", "--max-rounds", "2", flags=[])
     done = task(box)
-    assert "turn_aborted" in codex.records()[session].read_text("utf-8")
+    assert act.left_goal_open(SimpleNamespace(id=session, home=str(codex.home)), began)
     assert (done["rounds"], done["restarts"]) == (2, 0)
     assert done["tokens"] == 2 * 110

@@ -93,7 +93,7 @@ class Said(NamedTuple):
     text: str
 
 
-# The rest come only from a headless run's output.
+# The rest come only from a headless run.
 
 
 class Started(NamedTuple):
@@ -124,6 +124,12 @@ class Offline(NamedTuple):
     at: float
 
 
+class GoalOpen(NamedTuple):
+    """A headless run has finished its one turn, and the session's goal asks for another."""
+
+    at: float
+
+
 Event = (
     TurnStarted
     | Received
@@ -140,4 +146,5 @@ Event = (
     | Denied
     | Resting
     | Offline
+    | GoalOpen
 )

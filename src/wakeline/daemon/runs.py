@@ -24,22 +24,23 @@ class Output(NamedTuple):
     events: list[Event]
     position: int
     result: dict[str, Any] | None  # set once the run has ended and all its output is read
+    goal_open: bool = False
 
 
 def read(shift: Shift, session: Session, run: Run) -> Output:
     """Call before the session's record is read, so that an ended run's record is complete."""
     result = None if run.name in shift.working else shift.world.run_result(run.name)
     lines, position = shift.world.run_output(run.name, run.position)
+    actor = shift.world.actor(session.host)
     found: list[Event] = []
     for line in lines:
         try:
-            found += shift.world.actor(session.host).read_output(
-                json.loads(line), shift.context.now
-            )
+            found += actor.read_output(json.loads(line), shift.context.now)
         except MISSHAPEN:
             continue  # a wrapper's own output, or a row of a newer host
-    more = bool(lines) and bool(shift.world.run_output(run.name, position)[0])
-    return Output(found, position, None if more else result)
+    if result is None or (lines and shift.world.run_output(run.name, position)[0]):
+        return Output(found, position, None)
+    return Output(found, position, result, actor.left_goal_open(session, run.started_at))
 
 
 def take_in(shift: Shift, session: Session, run: Run, output: Output) -> Session:
@@ -63,7 +64,7 @@ def attend(shift: Shift, session: Session, presence: Presence, output: Output) -
     run = wakes.running(shift.db, session.key)
     assert run
     if output.result is not None:
-        return _finish(shift, session, run, output.result)
+        return _finish(shift, session, run, output.result, output.goal_open)
     reopened = presence.state in ("idle", "busy", "waiting") and not presence.headless
     why = ("reopened", "you reopened the session") if reopened else None
     if not run.stopped_for and (why := why or watchdog.complaint(run, shift.context.now)):
@@ -75,7 +76,9 @@ def attend(shift: Shift, session: Session, presence: Presence, output: Output) -
     return session
 
 
-def _finish(shift: Shift, session: Session, run: Run, result: dict[str, Any]) -> Session:
+def _finish(
+    shift: Shift, session: Session, run: Run, result: dict[str, Any], goal_open: bool
+) -> Session:
     context = shift.context
     if session.in_turn and run.stopped_for != "reopened":
         ending = TurnEnded(context.now, "stopped" if run.stopped_for else "died")
@@ -94,6 +97,9 @@ def _finish(shift: Shift, session: Session, run: Run, result: dict[str, Any]) ->
     elif run.received:
         for trigger in context.triggers:
             trigger.on_run_end(context, SESSIONS.get(shift.db, session.key), run)
+        if goal_open and (run.outcome, run.exit_code, run.stopped_for) == ("ok", 0, ""):
+            session = SESSIONS.get(shift.db, session.key)
+            watching.apply(context, session, events.GoalOpen(context.now))
     else:
         _never_received(shift, session, run, "error" in result)
     RUNS.update(shift.db, run, answer="", tools={})

@@ -138,3 +138,6 @@ class Act(Protocol):
 
     def read_output(self, row: Json, at: float) -> Iterable[Event]:
         """What a line of a headless run's output says that the record does not."""
+
+    def left_goal_open(self, session: Session, since: float) -> bool:
+        """Whether the run that began then worked on a goal, which asks for a further turn."""

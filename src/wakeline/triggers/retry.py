@@ -1,7 +1,7 @@
 """A turn that overload, a server error or a hang has cut short is continued, with backoff."""
 
 from wakeline.core.backoff import MAX_ROUNDS, retry_delay
-from wakeline.core.events import Event, Failure, TurnEnded
+from wakeline.core.events import Event, Failure, GoalOpen, TurnEnded
 from wakeline.core.model import Run, Session, Wake
 from wakeline.store import wakes
 from wakeline.store.sessions import SESSIONS
@@ -20,13 +20,13 @@ class Retry(Trigger):
                 _retry(context, session, at, "The context was full.", message)
             case TurnEnded(at, failure=Failure("sign_in" | "other" | "context", message)):
                 _needs_person(context, session, at, message)
+            case GoalOpen():  # the host exited before its record showed the further turn
+                _further_turn(context, session)
 
     def on_run_end(self, context: Context, session: Session, run: Run) -> None:
         if run.exit_code == 0 and run.outcome == "died" and run.progressed and not run.stopped_for:
             # No failure: the host began a further turn by itself, and then ended the run.
-            if _continues.wanted(context, session, now := context.now):
-                text = "The last run ended after one turn, with the session's goal still open."
-                _continues.arm(context, session, "retry", now, text=text, data={"stopped_at": now})
+            _further_turn(context, session)
             return
         if run.stopped_for in ("stall", "tool"):
             headline = f"The last turn was stopped: {run.stop_detail}."
@@ -44,6 +44,12 @@ class Retry(Trigger):
 
 def _ours(context: Context, session: Session) -> bool:
     return wakes.running(context.db, session.key) is not None
+
+
+def _further_turn(context: Context, session: Session) -> None:
+    if _continues.wanted(context, session, now := context.now):
+        text = "The last run ended after one turn, with the session's goal still open."
+        _continues.arm(context, session, "retry", now, text=text, data={"stopped_at": now})
 
 
 def _retry(context: Context, session: Session, at: float, headline: str, cause: str) -> None:

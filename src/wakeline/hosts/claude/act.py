@@ -42,6 +42,10 @@ def reopen(session: Session, program: Sequence[str]) -> Command:
     return _command(session, known, program, ["--resume", session.id, *flags])
 
 
+def left_goal_open(session: Session, since: float) -> bool:
+    return False
+
+
 def read_output(row: Json, at: float) -> Iterable[events.Event]:
     match row.get("type"), row.get("subtype"):
         case "system", "init":

@@ -80,7 +80,7 @@ def recall(
 
 def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
     command = commands.headless(session, parcel.text, program)
-    if parcel.after_limit and _may_have_goal(session):
+    if parcel.after_limit and _has_goal(session, "usage_limited") is not False:
         with suppress(rpc.RpcError, OSError), _private(session, program) as server:
             _reactivate_goal(server, session)
     return command
@@ -103,6 +103,11 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
             yield events.Offline(at)  # it says so again at each try
 
 
+def left_goal_open(session: Session, since: float) -> bool:
+    """Codex charges each turn to the goal, unless goals are switched off."""
+    return bool(_has_goal(session, "active", since))
+
+
 def _private(session: Session, program: Sequence[str]) -> AbstractContextManager[rpc.Server]:
     known = launches.of_home(session)
     command = launches.program(session, program, known)
@@ -117,12 +122,12 @@ def _reactivate_goal(server: rpc.Server, session: Session) -> None:
             server.call("thread/goal/set", {"threadId": session.id, "status": "active"})
 
 
-def _may_have_goal(session: Session) -> bool:
-    """A look at Codex's own table, which spares most resumes the start of an app server."""
+def _has_goal(session: Session, status: str, changed_since: float = 0) -> bool | None:
+    """A look at Codex's own table, which spares the start of an app server. None if unreadable."""
     stores = glob.glob(os.path.join(glob.escape(session.home), "goals_*.sqlite"))
+    query = "SELECT 1 FROM thread_goals WHERE thread_id = ? AND status = ? AND updated_at_ms >= ?"
     try:
         with closing(sqlite3.connect(f"{Path(max(stores)).as_uri()}?mode=ro", uri=True)) as db:
-            query = "SELECT 1 FROM thread_goals WHERE thread_id = ?"
-            return db.execute(query, (session.id,)).fetchone() is not None
+            return bool(db.execute(query, (session.id, status, changed_since * 1000)).fetchone())
     except (sqlite3.Error, ValueError):
-        return True
+        return None

@@ -80,6 +80,10 @@ def reopen(session: Session, program: Sequence[str]) -> Command:
     return _command(session, launches.of_home(session), program, [f"--session={session.id}"])
 
 
+def left_goal_open(session: Session, since: float) -> bool:
+    return False
+
+
 def read_output(row: Json, at: float) -> Iterable[events.Event]:
     """The `wakeline.` lines are the plugin's. How the run ended is for the record to say."""
     match row["type"]:
