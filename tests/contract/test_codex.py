@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from wakeline.hosts.codex import act, rpc
-from wakeline.hosts.fakes import Hang, Limit, Say, Shell
+from wakeline.hosts.fakes import Hang, Limit, Say, Shell, Status
 
 
 def assert_read_only_run_stays_so(codex, box):
@@ -112,14 +112,46 @@ def test_a_goal_goes_on_turn_after_turn_in_a_closed_session(codex, box):
     [("active", [], True), ("active", ["--disable", "goals"], False), ("paused", [], False)],
 )
 def test_a_goal_is_open_only_if_the_run_worked_on_it(codex, box, status, flags, is_open):
-    thread = codex.run("An earlier turn.")
-    with rpc.private([str(codex.binary)], box.env) as server:
-        goal = {"threadId": thread, "objective": "Finish the report", "status": status}
-        server.call("thread/goal/set", goal)
+    thread = closed_with_goal(codex, box, status)
     began = time.time()
     box.run(codex.binary, "exec", "--skip-git-repo-check", *flags, "resume", thread, "Go on.")
     session = SimpleNamespace(id=thread, home=str(codex.home))
     assert act.left_goal_open(session, began) is is_open
+
+
+@pytest.mark.parametrize(("status", "turns"), [("active", 3), ("blocked", 2)])
+def test_a_goal_goes_on_after_an_error_unless_it_was_blocked_before(codex, box, status, turns):
+    box.settings('retry_delay = "1s"\nresumes_per_day = 3')
+    session = closed_with_goal(codex, box, status)
+    codex.model.push(Status(500))
+    box.wakeline("send", "--session", session, "Go on.")
+    codex.wait_woken(count=turns)
+    box.wait_quiet()
+    assert len(box.wakes(all=True, state="delivered")) == turns
+    with rpc.private([str(codex.binary)], box.env) as server:
+        assert goal_status(server, session) == status
+
+
+def test_a_goal_in_a_terminal_is_reactivated_after_an_error(codex, box):
+    box.settings('retry_delay = "1s"')
+    codex.model.push(Say("Ready."), Status(500), Hang())
+    tui = codex.open()
+    session = tui.ask("Hello.").session
+    tui.wait_for("Ready.")
+    tui.submit("/goal Finish the report")
+    box.wait_wake(kind="retry", state="delivered")
+    with rpc.shared(str(codex.home)) as daemon:
+        box.wait(lambda: goal_status(daemon, session) == "active")
+
+
+def test_attach_ends_the_turns_of_a_goal(codex, box):
+    session = closed_with_goal(codex, box)
+    codex.model.push(Hang(times=2))
+    box.wakeline("send", "--session", session, "Go on.")
+    codex.wait_woken()
+    box.wait_wake(state="delivered")
+    codex.terminal("wakeline", "attach", session).wait_for("An earlier turn.")
+    assert box.wakes(all=True, kind="retry") == []
 
 
 def test_a_named_permission_profile_keeps_its_deny_rules(codex, box):
@@ -134,6 +166,14 @@ def test_a_named_permission_profile_keeps_its_deny_rules(codex, box):
 
     result = codex.model.wait_for(lambda request: "done-" in request.text)
     assert "done-1" in result.text and "hidden words" not in result.text
+
+
+def closed_with_goal(codex, box, status="active"):
+    session = codex.run("An earlier turn.")
+    with rpc.private([str(codex.binary)], box.env) as server:
+        goal = {"threadId": session, "objective": "Finish the report", "status": status}
+        server.call("thread/goal/set", goal)
+    return session
 
 
 def goal_status(daemon, session):

@@ -31,6 +31,14 @@ def test_a_turn_that_the_host_begins_for_a_goal_and_drops_is_no_crash():
     assert (night.task.state, night.task.rounds, night.task.restarts) == ("done", 2, {})
 
 
+@pytest.mark.parametrize(("answer", "state"), [("DONE {}", "done"), ("Working.", "exhausted")])
+def test_an_open_goal_gets_no_turn_once_its_task_has_ended(answer, state):
+    night = Night(answers=[answer], max_rounds=1)
+    night.worker.goal_turns = 5
+    night.advance(HOUR)
+    assert (night.task.state, len(night.inputs())) == (state, 1)
+
+
 def test_a_host_that_exits_0_in_the_middle_of_its_work_has_not_finished():
     night = Night(HANG, mode="once")
     night.advance(MINUTE)

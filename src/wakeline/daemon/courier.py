@@ -76,8 +76,9 @@ class Courier:
         texts = [context.owner(wake).word(context, wake) for wake in going]
         count = wording.how_many_fit(texts)
         token = wording.token(context.chance.getrandbits(64))
-        limited = any(wake.kind == "limit" for wake in going)
-        parcel = Parcel(token, wording.compose(texts[:count], token), limited)
+        kinds = {wake.kind for wake in going}
+        text = wording.compose(texts[:count], token)
+        parcel = Parcel(token, text, after_limit="limit" in kinds, after_error="retry" in kinds)
         delivery = Delivery(token, session.key, route, context.now)
         DELIVERIES.insert(shift.db, delivery)
         for wake in going[:count]:

@@ -95,11 +95,12 @@ def _finish(
     if run.purpose == "compact":
         _after_compaction(shift, session, run)
     elif run.received:
+        finished = (run.outcome, run.exit_code, run.stopped_for) == ("ok", 0, "")
+        if goal_open and finished and run.progressed:
+            # First: a task that ends with this run no longer holds its session afterwards.
+            watching.apply(context, session, events.GoalOpen(context.now))
         for trigger in context.triggers:
             trigger.on_run_end(context, SESSIONS.get(shift.db, session.key), run)
-        if goal_open and (run.outcome, run.exit_code, run.stopped_for) == ("ok", 0, ""):
-            session = SESSIONS.get(shift.db, session.key)
-            watching.apply(context, session, events.GoalOpen(context.now))
     else:
         _never_received(shift, session, run, "error" in result)
     RUNS.update(shift.db, run, answer="", tools={})

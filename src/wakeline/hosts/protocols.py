@@ -35,6 +35,7 @@ class Parcel(NamedTuple):
     token: str
     text: str
     after_limit: bool  # the host may have paused more than the turn
+    after_error: bool = False  # the same, for a turn that failed
 
 
 class Command(NamedTuple):

@@ -1,16 +1,12 @@
 """Getting a message into a Codex session."""
 
-import glob
-import os
-import sqlite3
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, closing, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, suppress
 
 from wakeline.core import events
 from wakeline.core.model import Delivery, Json, Session
 from wakeline.hosts import launches, records
-from wakeline.hosts.codex import NAME, commands, rpc
+from wakeline.hosts.codex import NAME, commands, goals, rpc
 from wakeline.hosts.protocols import Command, Fate, Parcel, Presence, Refused, Route
 from wakeline.system.outbox import Outbox
 
@@ -47,8 +43,9 @@ def deliver(session: Session, route: str, parcel: Parcel, program: Sequence[str]
                 server.call("turn/start", {**request, "turnTrigger": "wakeline"})
             else:
                 server.call("thread/queue/add", request)
-            if parcel.after_limit:  # only now: on an idle thread this would start a second turn
-                _reactivate_goal(server, session)
+            # Only now: on an idle thread this would start a second turn.
+            if status := goals.stopped_as(session, parcel):
+                goals.reactivate(server, session, status)
     except (rpc.RpcError, OSError) as error:
         if asked and isinstance(error, OSError):
             raise
@@ -80,9 +77,9 @@ def recall(
 
 def resume(session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
     command = commands.headless(session, parcel.text, program)
-    if parcel.after_limit and _has_goal(session, "usage_limited") is not False:
+    if status := goals.stopped_as(session, parcel):
         with suppress(rpc.RpcError, OSError), _private(session, program) as server:
-            _reactivate_goal(server, session)
+            goals.reactivate(server, session, status)
     return command
 
 
@@ -104,30 +101,10 @@ def read_output(row: Json, at: float) -> Iterable[events.Event]:
 
 
 def left_goal_open(session: Session, since: float) -> bool:
-    """Codex charges each turn to the goal, unless goals are switched off."""
-    return bool(_has_goal(session, "active", since))
+    return goals.worked_on(session, since)
 
 
 def _private(session: Session, program: Sequence[str]) -> AbstractContextManager[rpc.Server]:
     known = launches.of_home(session)
     command = launches.program(session, program, known)
     return rpc.private(command, commands.environment_of(session, known))
-
-
-def _reactivate_goal(server: rpc.Server, session: Session) -> None:
-    """A goal that met a limit stays paused, even after an ordinary prompt."""
-    with suppress(rpc.RpcError, OSError):
-        goal = server.call("thread/goal/get", {"threadId": session.id}).get("goal") or {}
-        if goal.get("status") == "usageLimited":
-            server.call("thread/goal/set", {"threadId": session.id, "status": "active"})
-
-
-def _has_goal(session: Session, status: str, changed_since: float = 0) -> bool | None:
-    """A look at Codex's own table, which spares the start of an app server. None if unreadable."""
-    stores = glob.glob(os.path.join(glob.escape(session.home), "goals_*.sqlite"))
-    query = "SELECT 1 FROM thread_goals WHERE thread_id = ? AND status = ? AND updated_at_ms >= ?"
-    try:
-        with closing(sqlite3.connect(f"{Path(max(stores)).as_uri()}?mode=ro", uri=True)) as db:
-            return bool(db.execute(query, (session.id, status, changed_since * 1000)).fetchone())
-    except (sqlite3.Error, ValueError):
-        return None
