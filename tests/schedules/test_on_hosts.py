@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 
 from wakeline import hosts
 from wakeline.hosts.codex import rpc
@@ -63,7 +64,9 @@ def test_a_reopened_session_gets_one_catch_up_untyped_and_a_deleted_one_stops(ho
     add(box, session, "--every", "1s", "--max-runs", "1")
     add(box, doomed, "--every", "1s")
     box.wait(lambda: len(box.wakes(rule="closed")) == 2)
+    next_tick = time.time() + 1  # a quick host would reopen before it, and then none is missed
     host.delete(doomed)
+    box.wait(lambda: time.time() > next_tick)
     assert host.woken() == []
 
     host.model.push(Say("Caught up."))
