@@ -37,7 +37,8 @@ def received(shift, session, token, real=receipts.received):
 
 
 def step(engine, real=Engine.step):
-    return real(engine) or (float("inf") if steps else None)  # stay until the step has come
+    deadline = real(engine)  # 0 asks for another pass at once
+    return float("inf") if deadline is None and steps else deadline  # stay until the step has come
 
 
 World.work, receipts.received, Engine.step = work, received, step
