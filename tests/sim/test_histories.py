@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from sim.machine import Histories
+from sim.simulation import Simulation
 from wakeline.core import decision
 from wakeline.daemon import receipts
 from wakeline.daemon.engine import Engine
@@ -42,6 +43,8 @@ def resend_without_looking_for_the_receipt(monkeypatch):
             receipts.give_back(engine._shift, delivery, "restarted")
 
     monkeypatch.setattr(Engine, "_distrust_hints", planted)
+    # Nobody cancels: this bug also lets a cancel succeed too late, which could be found first.
+    monkeypatch.setattr(Simulation, "cancel", lambda sim, wake: None)
 
 
 def ignore_limits_for_messages(monkeypatch):
@@ -63,8 +66,7 @@ def confirm_a_cancel_without_taking_the_message_back(monkeypatch):
 @pytest.mark.parametrize(
     ("plant", "complaint"),
     [
-        # A wake that is taken for unsent also lets a cancel succeed too late.
-        (resend_without_looking_for_the_receipt, "ran twice|sent after a cancel"),
+        (resend_without_looking_for_the_receipt, "ran twice"),
         (ignore_limits_for_messages, "sent during a limit"),
         (confirm_a_cancel_without_taking_the_message_back, "sent after a cancel"),
     ],
