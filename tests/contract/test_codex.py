@@ -112,7 +112,7 @@ def test_a_goal_goes_on_turn_after_turn_in_a_closed_session(codex, box):
     [("active", [], True), ("active", ["--disable", "goals"], False), ("paused", [], False)],
 )
 def test_a_goal_is_open_only_if_the_run_worked_on_it(codex, box, status, flags, is_open):
-    thread = closed_with_goal(codex, box, status)
+    thread = codex.closed_with_goal(status)
     began = time.time()
     box.run(codex.binary, "exec", "--skip-git-repo-check", *flags, "resume", thread, "Go on.")
     session = SimpleNamespace(id=thread, home=str(codex.home))
@@ -122,7 +122,7 @@ def test_a_goal_is_open_only_if_the_run_worked_on_it(codex, box, status, flags, 
 @pytest.mark.parametrize(("status", "turns"), [("active", 3), ("blocked", 2)])
 def test_a_goal_goes_on_after_an_error_unless_it_was_blocked_before(codex, box, status, turns):
     box.settings('retry_delay = "1s"\nresumes_per_day = 3')
-    session = closed_with_goal(codex, box, status)
+    session = codex.closed_with_goal(status)
     codex.model.push(Status(500))
     box.wakeline("send", "--session", session, "Go on.")
     codex.wait_woken(count=turns)
@@ -145,7 +145,7 @@ def test_a_goal_in_a_terminal_is_reactivated_after_an_error(codex, box):
 
 
 def test_attach_ends_the_turns_of_a_goal(codex, box):
-    session = closed_with_goal(codex, box)
+    session = codex.closed_with_goal()
     codex.model.push(Hang(times=2))
     box.wakeline("send", "--session", session, "Go on.")
     codex.wait_woken()
@@ -166,14 +166,6 @@ def test_a_named_permission_profile_keeps_its_deny_rules(codex, box):
 
     result = codex.model.wait_for(lambda request: "done-" in request.text)
     assert "done-1" in result.text and "hidden words" not in result.text
-
-
-def closed_with_goal(codex, box, status="active"):
-    session = codex.run("An earlier turn.")
-    with rpc.private([str(codex.binary)], box.env) as server:
-        goal = {"threadId": session, "objective": "Finish the report", "status": status}
-        server.call("thread/goal/set", goal)
-    return session
 
 
 def goal_status(daemon, session):

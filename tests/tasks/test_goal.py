@@ -6,15 +6,13 @@ from types import SimpleNamespace
 import pytest
 from harness.tasks import ending, supervise, task
 
-from wakeline.hosts.codex import act, rpc
+from wakeline.hosts.codex import act
 from wakeline.hosts.fakes import Hang, Say
 
 
 @pytest.mark.no_setup
 def test_a_session_with_a_goal_has_its_rounds_and_tokens_counted_once(codex, box):
-    session = codex.run("An earlier turn.")
-    with rpc.private([str(codex.binary)], box.env) as server:
-        server.call("thread/goal/set", {"threadId": session, "objective": "Finish the report"})
+    session = codex.closed_with_goal()
     codex.model.push(
         Say("One.", when=lambda request: "Do the work." in request.text),
         ending(when=lambda request: "Round 2" in request.text),

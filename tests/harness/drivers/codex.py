@@ -1,6 +1,7 @@
 import tomlkit
 
 from harness.host import Host
+from wakeline.hosts.codex import rpc
 from wakeline.hosts.fakes import Tool
 
 
@@ -25,6 +26,13 @@ class Driver(Host):
         config = tomlkit.parse(path.read_text())
         config.update(values)
         path.write_text(tomlkit.dumps(config))
+
+    def closed_with_goal(self, status="active"):
+        session = self.run("An earlier turn.")
+        with rpc.private([str(self.binary)], self.box.env) as server:
+            goal = {"threadId": session, "objective": "Finish the report", "status": status}
+            server.call("thread/goal/set", goal)
+        return session
 
     def resume_args(self, session):
         return ["resume", session]
