@@ -89,6 +89,8 @@ def _left_out(session: Session, wrapped: bool) -> list[str]:
     if not session.launch:
         return ["flags that were not seen"]
     missing = [session.launch.get("unrestorable", "")]
+    if session.client and session.client["lost"]:
+        missing.append(f"whatever {session.client['title']} had set ({session.client['lost']})")
     missing += [entry["flag"] for entry in session.launch.get("unknown", ())]
     walls = confinement.lacking(session.launch.get("walls", {}), confinement.walls())
     if walls and not wrapped:

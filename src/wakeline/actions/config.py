@@ -38,6 +38,8 @@ def change(key: str, text: str | None) -> Result:
     import tomlkit
 
     callers.require_store("change the settings", hint="")
+    if key.endswith(".resume_clients") and text is not None:
+        callers.require_right_to_accept_rights()
     path = os.path.realpath(paths.settings_file())
     value = None if text is None else _typed(key, text)
     try:

@@ -21,6 +21,8 @@ _WORDS = {
     "attention": "needs you",
     "unnotified": "not notified",
     "unresumable": "cannot be resumed",
+    "held": "held for its client",
+    "keep_open": "needs its client",
     "unplaced": "not continued",
 }
 

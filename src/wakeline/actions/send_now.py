@@ -1,6 +1,7 @@
 """`now`: sending a wake at once, or again."""
 
 from wakeline.actions import access, callers, resolver, tasks
+from wakeline.core import clients
 from wakeline.core.model import Wake
 from wakeline.core.result import Result
 from wakeline.features.api import Context
@@ -16,7 +17,10 @@ def now(given: str) -> Result:
         callers.spare_others_schedules(context.db, resolver.wakes_named(context.db, given))
         tasks.hurry(context, resolver.wakes_named(context.db, given))
         named = resolver.wakes_named(context.db, given)
-        ready = [w for w in named if w.ended_at is None and w.state != "sending" and w.due_at]
+        owed = [wake for wake in named if wake.ended_at is None and wake.due_at]
+        accepted = _accept_rights(context, owed[0]) if owed else ""
+        # One that lies ready for a program's prompt is taken back once the rights are accepted.
+        ready = [wake for wake in owed if wake.state != "sending" or accepted]
         if not ready:
             raise resolver.nothing_to("send", named)
         for wake in ready:
@@ -24,7 +28,20 @@ def now(given: str) -> Result:
         enabled = database.is_enabled(context.db)
     ids = [wake.id for wake in ready]
     note = "" if enabled else " wakeline is disabled, so first run: wakeline enable"
-    return Result({"released": ids}, f"Sending {', '.join(ids)} now.{note}")
+    return Result({"released": ids}, f"Sending {', '.join(ids)} now.{accepted}{note}")
+
+
+def _accept_rights(context: Context, wake: Wake) -> str:
+    """Let a closed client's session be resumed. Returns what its user should know of that."""
+    session = SESSIONS.get(context.db, wake.session)
+    is_held = session.presence == "closed" and clients.needs_consent(session, context.settings)
+    if not is_held or not session.client:
+        return ""
+    callers.require_right_to_accept_rights()
+    SESSIONS.update(context.db, session, client={**session.client, "accepted": True})
+    lost = session.client["lost"]
+    without = f", and so without any {lost}" if lost else ""
+    return f" Until a client opens it again, it is resumed with its recorded rights{without}."
 
 
 def hurry(context: Context, wake: Wake) -> None:
@@ -41,7 +58,7 @@ def hurry(context: Context, wake: Wake) -> None:
         "not_before": 0,
         "deferred_to": context.now,
     }
-    if wake.state == "waiting":
+    if wake.state in ("waiting", "sending"):
         wakes.change(db, wake, **fields)
         return
     if wake.kind in CONTINUES:

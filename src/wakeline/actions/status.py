@@ -5,7 +5,8 @@ from typing import Any
 
 from wakeline import __version__
 from wakeline.actions import access, problems, resolver
-from wakeline.core.decision import Facts, decide, would_resume
+from wakeline.core import clients
+from wakeline.core.decision import Facts, decide, with_next_prompt, would_resume
 from wakeline.core.durations import format_duration
 from wakeline.core.model import NEEDS_PERSON, OPEN, Wake
 from wakeline.core.names import project
@@ -20,7 +21,7 @@ from wakeline.system import paths
 Row = dict[str, Any]
 
 MOST_SESSIONS, MOST_WAKES = 20, 5  # shown to a person, and of one session
-_FOR_PERSON = ("dialog", "no_credit", "moved")  # the rules that only a person can satisfy
+_FOR_PERSON = ("dialog", "no_credit", "moved", "client")  # the rules that only a person can satisfy
 
 
 def status(show_all: bool = False, session: str | None = None) -> Result:
@@ -64,6 +65,8 @@ def describe(context: Context, wake: Wake, facts: Facts) -> Row:
     rule, source = None, ""
     if wake.state == "waiting":
         _, rule, reason, due_at, source, _ = decide(wake, facts)
+    elif wake.state == "sending" and clients.waits_for_prompt(session, facts.settings):
+        rule, reason = "next_prompt", with_next_prompt(wake, session)
     elif wake.state == "sending":
         reason = "sent; waiting for the host's record to show it"
     elif wake.state in NEEDS_PERSON:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from wakeline import hosts
 from wakeline.actions import access, callers, cancelling, resolver, tasks
+from wakeline.core import clients
 from wakeline.core.errors import UserError
 from wakeline.core.launch import Launch
 from wakeline.core.model import NEEDS_PERSON, Session
@@ -30,6 +31,7 @@ from wakeline.system.environment import storable
 MAX_PROMPT = 1_000_000  # bytes; a host takes little more
 START_SECONDS = 20  # how long each start of a host gets to take the prompt or reject its flags
 _NO_PROMPT = Parcel("", "", False)
+_STATE_RIGHTS = "After --, give the flags that it should run with, its restrictions included."
 
 
 class Order(NamedTuple):
@@ -129,8 +131,12 @@ def _adopted(context: Context, order: Order) -> Session:
         raise UserError("session_open", message, "Quit it first; a host may hold it for a minute.")
     seen = observer.observe(session, True).fields
     session = session._replace(
-        cwd=seen.get("cwd") or session.cwd, launch=seen.get("launch", session.launch)
+        cwd=seen.get("cwd") or session.cwd,
+        launch=seen.get("launch", session.launch),
+        client=seen.get("client", session.client),
     )
+    if clients.needs_consent(session, context.settings):
+        _refuse_lost_rights(session, order)
     session = new_flags.settled(session, context.settings)
     launch = session.launch or _launch_here(context, session.host)
     if not session.launch and not order.flags:
@@ -139,14 +145,21 @@ def _adopted(context: Context, order: Order) -> Session:
     return session._replace(launch={**launch, "chosen": list(order.flags), "narrower": ""})
 
 
+def _refuse_lost_rights(session: Session, order: Order) -> None:
+    """Its user may take it from its client by stating its rights anew."""
+    callers.require_right_to_accept_rights()
+    if session.client and session.client["lost"] and not order.flags:
+        message = f"Session {session.id} cannot be adopted: {clients.why_held(session)}."
+        raise UserError("unknown_rights", message, _STATE_RIGHTS)
+
+
 def _refuse_unknown_rights(context: Context, session: Session) -> None:
     """Where only the launch tells a session's restrictions, the user has to state them anew."""
     wrapper = context.settings.commands.get(session.host, ())
     unseen = Session(session.host, session.home, "", cwd=os.getcwd())
     if obstacle := hosts.actor(session.host).obstacle(unseen, wrapper):
         message = f"Session {session.id} cannot be adopted: {obstacle.partition(';')[0]}."
-        hint = "After --, give the flags that it should run with, its restrictions included."
-        raise UserError("unknown_rights", message, hint)
+        raise UserError("unknown_rights", message, _STATE_RIGHTS)
 
 
 def _usual_host(context: Context) -> str:
@@ -245,5 +258,6 @@ def _undo(task: Task, before: Session | None) -> None:
         WAKES.remove(context.db, task.id)
         TASKS.remove(context.db, task.id)
         if before:
-            SESSIONS.update(context.db, before, launch=before.launch, headless=before.headless)
+            earlier = {name: getattr(before, name) for name in ("launch", "client", "headless")}
+            SESSIONS.update(context.db, before, **earlier)
     shutil.rmtree(journal.folder(task.id), ignore_errors=True)

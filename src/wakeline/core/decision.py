@@ -6,6 +6,7 @@ These are the rules for every wake. A feature adds its own as a `Rule`.
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from wakeline.core import clients
 from wakeline.core.model import EMPTY, Session, Wake, WakeKind
 from wakeline.core.settings import Settings
 
@@ -62,7 +63,7 @@ def decide(wake: Wake, facts: Facts) -> Verdict:
     """The verdict on a waiting wake, with a warning if its resume is going to be refused."""
     verdict, session = _decide(wake, facts), facts.session
     is_in_danger = session.obstacle and would_resume(wake, session)
-    if not is_in_danger or verdict.action != "wait" or verdict.rule == "dialog":
+    if not is_in_danger or verdict.action != "wait" or verdict.rule in ("dialog", "client"):
         return verdict
     when = "then" if session.presence == "closed" else "if you close it,"
     warning = f"but {when} it cannot be resumed: {session.obstacle}"
@@ -72,6 +73,14 @@ def decide(wake: Wake, facts: Facts) -> Verdict:
 def would_resume(wake: Wake, session: Session) -> bool:
     """Whether the wake resumes the session if that is closed, rather than wait for its user."""
     return wake.if_closed == "resume" or (wake.if_closed is None and session.headless)
+
+
+def with_next_prompt(wake: Wake, session: Session) -> str:
+    """Why a wake of a program's session has not arrived yet."""
+    reason = "it goes with its program's next prompt, since a program expects no other turn"
+    if session.presence != "closed":
+        return reason
+    return f"{reason}; {clients.how_to_accept(session, wake.id)}"
 
 
 def longest_wait(wake: Wake, facts: Facts) -> Verdict | None:
@@ -108,6 +117,8 @@ def _decide(wake: Wake, facts: Facts) -> Verdict:
     for rule in rules:
         if objection := rule.once_reachable(wake, facts, due):
             return objection
+    if clients.waits_for_prompt(facts.session, facts.settings):
+        return Verdict("send", "next_prompt", with_next_prompt(wake, facts.session), due)
     if facts.session.presence == "busy":
         return Verdict("send", "due", "it goes in as soon as the running turn can take it", due)
     return Verdict("send", "due", "it is due", due)
@@ -142,10 +153,20 @@ def _out_of_reach(wake: Wake, facts: Facts, due: float) -> Verdict | None:
         return Verdict("wait", "unattended", reason, due, watch=True)
     if session.presence == "busy" and facts.kind_of(wake).carries_on:
         return Verdict("wait", "busy", "the session is in a turn", due)
+    if clients.waits_for_prompt(session, facts.settings):
+        if facts.kind_of(wake).carries_on:  # beside a new question, "go on" would mislead
+            return Verdict("wait", "program", "its program has the session open", due, watch=True)
+        return None
     if session.presence != "closed":
         return None
     if facts.now < session.attach_until <= facts.now + ATTACH_TIME:
         return Verdict("wait", "attaching", "you are opening the session", session.attach_until)
+    if clients.needs_consent(session, facts.settings):
+        reason = (
+            f"it is closed, and {clients.why_held(session)}; it goes when you reopen it there; "
+            f"{clients.how_to_accept(session, wake.id)}"
+        )
+        return Verdict("wait", "client", reason, due)
     if not wake.forced and not would_resume(wake, session):
         return Verdict("ride", "closed", "the session is closed; it goes when you reopen it", due)
     return None

@@ -1,6 +1,19 @@
 """How a host was started, as it is stored with a session so that a resume can repeat it."""
 
-from typing import Any, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
+
+ClientName = Literal["vscode", "desktop", "acp", "sdk", "other"]
+
+
+class Client(TypedDict):
+    """The editor, app or program that drives a host. `core/clients.py` says what follows."""
+
+    name: ClientName  # as in the `resume_clients` setting
+    title: str  # for a sentence's subject, such as "the desktop app"
+    is_program: bool  # no person reads its answers
+    lost: str  # what it can set that a resume would lack, in words; "" if all is recorded
+    opted_in: NotRequired[bool]  # it was started with WAKELINE_RESUME
+    accepted: NotRequired[bool]  # by its user's `now`, until a client opens it again
 
 
 class UnknownFlag(TypedDict):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from wakeline.core.launch import Launch
+from wakeline.core.launch import Client, Launch
 
 Json = Mapping[str, Any]
 EMPTY: Json = MappingProxyType({})
@@ -40,6 +40,7 @@ class Session(NamedTuple):
     cwd: str = ""
     record: str = ""  # where the host keeps its account of the session
     launch: Launch | None = None  # None if its start was not seen
+    client: Client | None = None  # None if a terminal or a shell last ran it
     headless: bool = False  # how its user last ran it
     ignored: bool = False  # started with WAKELINE_IGNORE
     supervised: bool = False  # a task recovers it, so it gets no continue

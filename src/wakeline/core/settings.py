@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from wakeline.core.durations import parse_duration
 from wakeline.core.error_rules import ErrorRule, read_rules
 from wakeline.core.errors import UserError
+from wakeline.core.launch import ClientName
 
 MAX_PROMPT = 16_000
 RULES = "error_rules"  # a list of tables, so it is not among the `READERS`
@@ -44,6 +45,7 @@ class Settings(NamedTuple):
     commands: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     carry_flags: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     drop_flags: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    resume_clients: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     problems: tuple[str, ...] = ()  # what was wrong in the file
 
 
@@ -92,6 +94,13 @@ def _flag_names(value: object) -> tuple[str, ...]:
         raise ValueError(
             'a list of whole flag names, such as ["--calm", "--depth VALUE", "--deny VALUE..."]'
         )
+    return words(value)
+
+
+def _client_names(value: object) -> tuple[str, ...]:
+    known = (*get_args(ClientName), "all")
+    if not all(name in known for name in words(value)):
+        raise ValueError(f'a list such as ["vscode", "acp"], with any of: {", ".join(known)}')
     return words(value)
 
 
@@ -145,6 +154,7 @@ HOST_READERS: Mapping[str, tuple[str, Callable[[object], tuple[str, ...]]]] = {
     "command": ("commands", words),
     "carry_flags": ("carry_flags", _flag_names),
     "drop_flags": ("drop_flags", _flag_names),
+    "resume_clients": ("resume_clients", _client_names),
 }
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
-from wakeline.core import wording
+from wakeline.core import clients, wording
 from wakeline.core.decision import Facts, Verdict, decide
 from wakeline.core.model import Delivery, Run, Session, Wake
 from wakeline.daemon import receipts
@@ -14,6 +15,10 @@ from wakeline.store import sessions, wakes
 from wakeline.store.wakes import DELIVERIES, RUNS, WAKES
 
 STARTING_SECONDS = 20  # after which a host that has not read its prompt stops holding a place
+TOO_LONG = (
+    "it is longer than the {size:,} bytes that can go with a program's prompt; send the path of a "
+    "file instead, or once the program has ended, run: wakeline now {id}"
+)
 
 
 class Courier:
@@ -64,7 +69,9 @@ class Courier:
     def _send(self, facts: Facts, presence: Presence, going: list[Wake]) -> None:
         runtime, context, session = self._runtime, self._runtime.context, facts.session
         actor, program = runtime.world.actor(session.host), runtime.program(session)
-        if session.presence != "closed":
+        if clients.waits_for_prompt(session, facts.settings):
+            route, size = clients.NEXT_PROMPT, actor.PROMPT_SIZE
+        elif session.presence != "closed":
             if not (found := actor.route(session, presence)):
                 return
             route, size = found.name, found.size
@@ -76,6 +83,9 @@ class Courier:
         going.sort(key=lambda wake: not context.kind_of(wake).carries_on)
         texts = [self._word(wake, actor.EXPANDS) for wake in going]
         count = wording.how_many_fit(texts, size)
+        if not count and route == clients.NEXT_PROMPT:
+            context.settle(going[0], "blocked", TOO_LONG.format(size=size, id=going[0].id))
+            return
         if not count and size < wording.MAX_MESSAGE:
             return  # it would be cut short, so it waits for the end of the turn and another route
         count = max(count, 1)
@@ -90,6 +100,9 @@ class Courier:
             wakes.move(runtime.db, wake, "sending", context.now, delivery=token, attempts=attempts)
         if route == receipts.HEADLESS:
             self._resume(session, delivery, parcel, going[:count], program)
+        elif route == clients.NEXT_PROMPT:
+            leave = partial(runtime.world.leave_for_prompt, session, text)
+            runtime.plan(token, leave, partial(self._sent, delivery))
         else:
             runtime.plan(
                 token,

@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import NamedTuple
 
+from wakeline.core import clients
 from wakeline.core.decision import Facts, Verdict, longest_wait
 from wakeline.core.events import Progress, Received, TurnEnded
 from wakeline.core.model import NEEDS_PERSON, Delivery, Session
@@ -178,6 +179,9 @@ class Engine:
         presence = look.presence._replace(state=session.presence)
         if delivery := wakes.in_flight(self._db, session.key):
             self._tracer.trace(session, presence, delivery, self._is_held(session, delivery))
+        is_open = session.presence in ("idle", "busy") and not presence.headless
+        if is_open and session.client and not clients.is_program(session):
+            receipts.revive_for_client(self._runtime, session)
         session = branches.follow_checkout(
             self._runtime, SESSIONS.get(self._db, session.key), look.head
         )
@@ -210,7 +214,8 @@ class Engine:
                 times.append(wake.expires_at)
         quiet, is_open = now - session.stirred_at, session.presence not in ("closed", "gone")
         moved = any(verdict.rule == "moved" for verdict in verdicts)  # its branch may come back
-        if delivery := wakes.in_flight(self._db, session.key):
+        delivery = wakes.in_flight(self._db, session.key)
+        if delivery and not _awaits_hook(delivery, session):
             times.append(_on_grid(now, _pace(now - max(delivery.started_at, session.stirred_at))))
         elif wakes.running(self._db, session.key):
             times.append(_on_grid(now, min(_pace(quiet), 2)))
@@ -221,13 +226,19 @@ class Engine:
         return min(times, default=None)
 
 
+def _awaits_hook(delivery: Delivery, session: Session) -> bool:
+    """Whether nothing can become of the delivery until a hook reports a prompt."""
+    return delivery.route == clients.NEXT_PROMPT and not (delivery.checked_at or session.in_turn)
+
+
 def _needs_watching(session: Session, verdicts: list[Verdict]) -> bool:
     """Whether an open session may change in a way that fires no hook, and that matters."""
     if session.in_turn or session.presence == "busy":
         return True
     if session.host_continues and verdicts:  # Esc on the host's own countdown
         return True
-    return any(verdict.action == "send" or verdict.watch for verdict in verdicts)
+    unsent = any(verdict.action == "send" and verdict.rule == "due" for verdict in verdicts)
+    return unsent or any(verdict.watch for verdict in verdicts)
 
 
 def _pace(quiet: float) -> float:

@@ -50,7 +50,7 @@ def _is_utf8(text: str) -> bool:
 def _store(context: Context, note: dict[str, Any]) -> None:
     db, host, home = context.db, note["host"], note["home"]
     session = sessions.ensure(db, Session(host, home, note["id"]))
-    fields = {"look_at": 0, "stirred_at": context.now}
+    fields: dict[str, Any] = {"look_at": 0, "stirred_at": context.now}
     if note.get("record") and not session.record:
         fields["record"] = note["record"]
     # An agent in one of wakeline's runs may start another, which inherits the run's name.
@@ -59,6 +59,7 @@ def _store(context: Context, note: dict[str, Any]) -> None:
     launched = "launch" in note and not ours
     if launched:
         fields |= {name: note[name] for name in ("launch", "headless", "cwd") if name in note}
+        fields["client"] = note.get("client")
     if launched or note.get("ignored"):
         fields["ignored"] = bool(note.get("ignored"))
     if note.get("parent"):

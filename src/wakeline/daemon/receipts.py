@@ -1,5 +1,6 @@
 """Settling a delivery: by its receipt, by proof that it was lost, or as doubtful."""
 
+from wakeline.core import clients
 from wakeline.core.backoff import LONGEST_RETRY
 from wakeline.core.model import Delivery, Session, State, Wake
 from wakeline.daemon.runtime import Runtime
@@ -12,6 +13,7 @@ HEADLESS = "headless"  # the route of a delivery that a run carries
 MAX_ATTEMPTS = 8
 DAY_OF_ATTEMPTS = 150  # the pause between them grows to ten minutes
 DOUBT_AFTER = 30.0  # seconds of an idle session with no receipt
+_HOW = {HEADLESS: "resumed headless", clients.NEXT_PROMPT: "told with its program's prompt"}
 
 
 def received(runtime: Runtime, session: Session, token: str) -> None:
@@ -21,7 +23,7 @@ def received(runtime: Runtime, session: Session, token: str) -> None:
     DELIVERIES.update(runtime.db, delivery, state="received")
     if run := RUNS.find(runtime.db, token):
         RUNS.update(runtime.db, run, received=True)
-    how = "resumed headless" if delivery.route == HEADLESS else "woken where it was open"
+    how = _HOW.get(delivery.route, "woken where it was open")
     for wake in wakes.carried_by(runtime.db, delivery):
         if wake.state in ("sending", "unsure"):
             runtime.context.settle(wake, "delivered", f"the session was {how}")
@@ -45,7 +47,8 @@ def give_back(
             delay = min(2 ** (tries - 1), 60 if tries <= MAX_ATTEMPTS else LONGEST_RETRY)
             context.settle(wake, "waiting", f"trying again: {why}", not_before=context.now + delay)
         else:
-            wakes.move(runtime.db, wake, "waiting", context.now, attempts=wake.attempts - 1)
+            attempts = max(wake.attempts - 1, 0)
+            wakes.move(runtime.db, wake, "waiting", context.now, attempts=attempts)
 
 
 def close(runtime: Runtime, delivery: Delivery, state: State, reason: str) -> None:
@@ -64,6 +67,9 @@ class Tracer:
         """`held` says that the delivery would not be sent now. The record has just been read."""
         runtime, now = self._runtime, self._runtime.context.now
         if delivery.route == HEADLESS or delivery.token in runtime.working:
+            return
+        if delivery.route == clients.NEXT_PROMPT:
+            _trace_beside_prompt(runtime, session, delivery, held)
             return
         actor = runtime.world.actor(session.host)
         route = actor.ROUTES[delivery.route]
@@ -100,6 +106,43 @@ class Tracer:
             self._fates[delivery.token] = answer
         elif self._runtime.context.now - delivery.started_at > 10 * DOUBT_AFTER:
             close(self._runtime, delivery, "unsure", f"the host cannot say if it has it: {answer}")
+
+
+def _trace_beside_prompt(
+    runtime: Runtime, session: Session, delivery: Delivery, held: bool
+) -> None:
+    """The message lies ready for as long as it takes, unless it should now go otherwise."""
+    context, world = runtime.context, runtime.world
+    is_outdated = held or not clients.waits_for_prompt(session, context.settings)
+    has_company = any(
+        wake.state == "waiting" and delivery.started_at < _due_since(wake) <= context.now
+        for wake in wakes.open_for(runtime.db, session.key)
+    )
+    if world.lies_ready(session) and not (is_outdated or has_company or session.presence == "gone"):
+        return
+    if world.withdraw_from_prompt(session, delivery.token):
+        give_back(runtime, delivery, "", counts=False)
+        return
+    # A hook has taken it. The time is counted from when that was first seen.
+    if not delivery.checked_at:
+        DELIVERIES.update(runtime.db, delivery, checked_at=context.now)
+    elif not session.in_turn and context.now - delivery.checked_at >= DOUBT_AFTER:
+        if session.presence == "closed":  # so its record is complete
+            give_back(runtime, delivery, "the program's prompt did not reach the model")
+        else:
+            close(runtime, delivery, "unsure", "the host took it, but its record shows no receipt")
+
+
+def _due_since(wake: Wake) -> float:
+    return 0 if wake.due_at is None else max(wake.created_at, wake.due_at, wake.deferred_to)
+
+
+def revive_for_client(runtime: Runtime, session: Session) -> None:
+    """What could not go by a resume can go through the client that has opened the session."""
+    for wake in wakes.open_for(runtime.db, session.key):
+        tried = DELIVERIES.find(runtime.db, wake.delivery) if wake.state == "blocked" else None
+        if tried and (tried.route, tried.state) == (HEADLESS, "lost"):
+            runtime.context.settle(wake, "waiting", "its client has reopened it", delivery=None)
 
 
 def _end(runtime: Runtime, delivery: Delivery, state: str) -> list[Wake]:

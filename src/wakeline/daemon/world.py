@@ -1,5 +1,6 @@
 """Everything outside the store that the daemon acts on. A simulation puts its own in its place."""
 
+import os
 import queue
 import shutil
 import threading
@@ -47,6 +48,17 @@ class World:
     def clear_outbox(self, session: Session) -> None:
         if session.id:
             Outbox(session.host, session.home, session.id).clear()
+            _prompt_box(session).clear()
+
+    def leave_for_prompt(self, session: Session, text: str) -> None:
+        _prompt_box(session).put(text)
+
+    def withdraw_from_prompt(self, session: Session, token: str) -> bool:
+        """Whether no hook has taken that message, and none ever will."""
+        return _prompt_box(session).withdraw(token)
+
+    def lies_ready(self, session: Session) -> bool:
+        return os.path.exists(_prompt_box(session).path("message"))
 
     def obstacle(self, session: Session, program: Sequence[str]) -> str:
         """Why the session could not be resumed now, or "" if it could. Nothing is started."""
@@ -106,3 +118,7 @@ class World:
                 return records.read_lines(file, position, file.seek(0, 2))
         except FileNotFoundError:
             return [], position
+
+
+def _prompt_box(session: Session) -> Outbox:
+    return Outbox(session.host, session.home, session.id, for_prompt=True)

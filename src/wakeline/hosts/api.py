@@ -144,6 +144,7 @@ class Actor(ABC):
     """`act.py`. `program` is the user's `command` setting, or empty for the recorded binary."""
 
     ROUTES: Mapping[str, Route]
+    PROMPT_SIZE: int = 10_000  # bytes that a hook can add to a prompt, and the model gets whole
     COMPACTS_ON_RESUME: bool = True
     EXPANDS: re.Pattern[str] | None = None  # where to break what the host would act on in a prompt
 

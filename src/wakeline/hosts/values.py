@@ -11,7 +11,7 @@ from wakeline.core.wording import MAX_MESSAGE
 class Presence(NamedTuple):
     # "open" is held by a process that does not say what it is doing, so the record decides.
     state: Whereabouts | Literal["open"]
-    headless: bool = False  # no person has it open
+    headless: bool = False  # no person, editor or long-lived program has it open
     detail: str = ""  # for "waiting" and "gone": what is wrong and what to do, in words
     via: str = ""  # the adapter's own note to `Actor.route`
     joinable: bool = False  # a second terminal would share the session, and not fork it
@@ -21,7 +21,7 @@ class Presence(NamedTuple):
 class Observation(NamedTuple):
     events: Sequence[Event]
     # Fields of `Session` that the record gives: cursor, record, cwd, pins, provider, account,
-    # model, headless, launch, progress_at and warning.
+    # model, headless, launch, client, progress_at and warning.
     fields: Mapping[str, Any]
     parent: str | None = None  # the id of the session that this subagent works for
     more: bool = False  # the record has not been read to its end yet

@@ -12,11 +12,12 @@ from wakeline.system import files, paths
 
 
 class Outbox:
-    def __init__(self, host: str, home: str, session_id: str) -> None:
+    def __init__(self, host: str, home: str, session_id: str, for_prompt: bool = False) -> None:
+        """The box `for_prompt` is apart, so that no hook but a prompt's can take its message."""
         if not 0 < len(session_id) <= 128 or not all(c.isalnum() or c in "-_" for c in session_id):
             raise ValueError(f"{session_id[:40]!r} is not a session id")
         name = f"{host}-{binascii.crc32(os.fsencode(home)):08x}-{session_id}"
-        self._stem = paths.state("outbox", name)
+        self._stem = paths.state("outbox", f"{name}.prompt" if for_prompt else name)
 
     def path(self, suffix: str) -> str:
         return f"{self._stem}.{suffix}"

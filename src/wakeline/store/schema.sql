@@ -47,7 +47,8 @@ CREATE TABLE session (
     branch TEXT NOT NULL DEFAULT '',
     moved_to TEXT NOT NULL DEFAULT '',
     moved_at REAL NOT NULL DEFAULT 0,
-    attach_until REAL NOT NULL DEFAULT 0
+    attach_until REAL NOT NULL DEFAULT 0,
+    client TEXT
 );
 CREATE UNIQUE INDEX session_identity ON session (id, host, home) WHERE id != '';
 CREATE INDEX session_look ON session (look_at) WHERE look_at IS NOT NULL;

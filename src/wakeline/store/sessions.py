@@ -6,7 +6,7 @@ from wakeline.core.model import OPEN, Session
 from wakeline.store.database import Database
 from wakeline.store.table import Table
 
-SESSIONS = Table("session", Session, "key", json=("launch", "cursor", "pins"))
+SESSIONS = Table("session", Session, "key", json=("launch", "client", "cursor", "pins"))
 _OWED = "key IN (SELECT session FROM wake WHERE state IN ('waiting', 'sending'))"
 _CLOSED_AND_DUE = (
     "presence = 'closed' AND id != '' AND problem = ''"
@@ -17,7 +17,7 @@ _RECENT_ROOTS = "parent IS NULL AND stirred_at > ? ORDER BY stirred_at DESC"
 _BULKY = {"launch": "NULL AS launch", "cursor": "NULL AS cursor", "pins": "'{}' AS pins"}
 _COLUMNS = ", ".join(_BULKY.get(field, field) for field in Session._fields)
 # For reports: sessions without what only an adapter reads, which is most of the cost of a row.
-BRIEF_SESSIONS = Table(f"(SELECT {_COLUMNS} FROM session)", Session, "key", json=("pins",))
+BRIEF_SESSIONS = Table(f"(SELECT {_COLUMNS} FROM session)", Session, "key", json=("client", "pins"))
 
 
 def find(db: Database, host: str, home: str, session_id: str) -> Session | None:
@@ -82,9 +82,10 @@ def closed_with_due_wake(db: Database, now: float, most: int = -1) -> list[Sessi
 def homes_awaiting_reopening(db: Database, now: float) -> list[tuple[str, str]]:
     """The hosts and homes where a wake that is due may be waiting for its session's user."""
     query = (
-        "SELECT DISTINCT host, home FROM session WHERE presence = 'closed' AND key IN"
-        " (SELECT session FROM wake WHERE state = 'waiting' AND due_at <= ?"
-        " AND if_closed IS NOT 'resume')"
+        "SELECT DISTINCT host, home FROM wake w CROSS JOIN session s ON s.key = w.session"
+        " WHERE presence = 'closed' AND ended_at IS NULL AND due_at <= ? AND (state = 'waiting'"
+        " AND (if_closed IS NOT 'resume' OR client IS NOT NULL)"
+        " OR state = 'blocked' AND client IS NOT NULL)"
     )
     return db.execute(query, (now,)).fetchall()
 

@@ -1,5 +1,6 @@
 """Which sessions get no continue, and when one that waits is no longer wanted."""
 
+from wakeline.core import clients
 from wakeline.core.decision import Facts, Rule, Verdict
 from wakeline.core.model import Session, Wake
 from wakeline.core.settings import Settings
@@ -36,6 +37,8 @@ def left_alone(session: Session, settings: Settings) -> str:
         rest = session.cwd.removeprefix(folder.rstrip("/\\"))
         if session.cwd.startswith(folder.rstrip("/\\")) and rest[:1] in ("", "/", "\\"):
             return f"it is under {folder}, which is listed in ignore_folders"
+    if clients.keeps_own_limits(session, settings):
+        return "a program drives it, and was not started with WAKELINE_RESUME=1"
     if session.headless and not settings.wake_headless:
         return "it is headless, and wake_headless is false"
     return ""

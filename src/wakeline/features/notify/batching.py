@@ -24,7 +24,8 @@ QUIET = 2.0  # a batch goes once nothing has joined it for this long
 LONGEST = 10.0  # or once it is this old
 LONGEST_RESUMING = 120.0  # the sessions of one reset start a few at a time
 RECENT = 60.0  # what is older at the first start is not news
-_AS_THEY_ARE = ("attention", "unresumable", "unplaced", "task_done", *NEEDS_PERSON)
+_WARNINGS = ("attention", "unresumable", "unplaced", "held", "keep_open")
+_AS_THEY_ARE = (*_WARNINGS, "task_done", *NEEDS_PERSON)
 _NEWS = (*_AS_THEY_ARE, "limited", "delivered", "cancelled")
 
 

@@ -15,9 +15,11 @@ _PHRASES = {
     "failed": "Needs you (failed)",
     "unsure": "Needs you (a wake may not have arrived)",
     "unresumable": "Needs you (it cannot be resumed once closed; see wakeline status)",
+    "held": "Needs you (it waits for its editor or program; see wakeline status)",
     "unplaced": "Needs you (stopped on an error; see wakeline status)",
     "task_done": "Task done",
     "limited": "Limited until {until}",
+    "keep_open": "Keep its editor or app open",
     "resumed": "Resumed",
 }
 

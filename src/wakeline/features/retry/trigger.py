@@ -3,6 +3,7 @@
 A turn that ended in any other way than well is not, and its user is told so.
 """
 
+from wakeline.core import clients
 from wakeline.core.backoff import LONGEST_OUTAGE, MAX_ROUNDS, retry_delay
 from wakeline.core.events import Event, Failure, GoalOpen, Progress, TurnEnded
 from wakeline.core.model import Run, Session, Wake
@@ -119,5 +120,7 @@ def _needs_person(context: Context, session: Session, at: float, why: str, **dat
             context, session, "retry", at, text=_GO_ON, data={"stopped_at": at, **data}
         )
         context.settle(wake, "blocked", why)
+    elif clients.keeps_own_limits(session, context.settings):
+        return
     elif not session.supervised and left_alone(session, context.settings):
         context.log(session.key, "attention", why)  # its user had asked for that wake

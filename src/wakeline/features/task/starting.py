@@ -32,7 +32,7 @@ def begin(context: Context, spec: TaskSpec, base: str) -> Task:
         session = _on_likely_account(context, session)
     session = sessions.ensure(context.db, session)
     refuse_second(context.db, session)
-    SESSIONS.update(context.db, session, headless=True, ignored=False, cwd=spec.cwd)
+    SESSIONS.update(context.db, session, headless=True, client=None, ignored=False, cwd=spec.cwd)
     terms = {name: value for name, value in spec._asdict().items() if name in Task._fields}
     task = Task(session=session.key, created_at=context.now, base=base, **terms)
     return steps.open_wake(context, task, spec.prompt)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from wakeline.core.launch import Launch
+    from wakeline.core.launch import Client, ClientName, Launch
     from wakeline.core.model import Session
     from wakeline.hosts.kit.flags import FlagTable
 
@@ -41,6 +41,20 @@ def record(
         "unrestorable": "",  # a flag that a resume would need, and cannot be given
         "walls": confinement.walls(),
         "limits": rlimits.current(),
+    }
+
+
+def client(
+    name: ClientName, title: str, is_program: bool, lost: str, env: Mapping[str, str]
+) -> Client:
+    """For the `client` of a hook's note. `env` is the host's, which its client gave it."""
+    opted_in = env.get("WAKELINE_RESUME", "").lower() in ("1", "true", "yes")
+    return {
+        "name": name,
+        "title": title,
+        "is_program": is_program,
+        "lost": lost,
+        "opted_in": opted_in,
     }
 
 
