@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from wakeline import __version__
+from wakeline.cli import _help
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
 
@@ -28,6 +29,18 @@ class _Verbs(click.Group):
         command: click.Command = module.command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # click knows no verb that is not loaded
+            known = [*self.list_commands(ctx), "--help", "--version"]
+            raise click.NoSuchCommand(error.command_name, possibilities=known, ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _help.write_groups(formatter, self.list_commands(ctx))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -44,12 +57,27 @@ class _Verbs(click.Group):
         ctx.exit(1)
 
 
-@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Verbs,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND] [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="wakeline %(version)s")
-def main() -> None:
-    """Wake a coding agent's session at the right moment, once, with the rights it had."""
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Wake a coding agent's session at the right moment, once, with the rights it had.
+
+    With no command, it shows the status.
+    """
     # On Windows a pipe would get the ANSI code page, which no agent expects.
     encoding = "utf-8" if sys.platform == "win32" else None
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="replace")
+    if ctx.invoked_subcommand is None:
+        from wakeline.cli import status
+
+        if sys.stderr.isatty():
+            ctx.call_on_close(lambda: click.echo(_help.POINTER, err=True))
+        status.command.invoke(status.command.make_context("status", [], parent=ctx))

@@ -7,7 +7,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.kit.installing import Check, Piece, Target
 from wakeline.ipc import doorbell
-from wakeline.setup import changes, service, showing, state, targets
+from wakeline.setup import changes, service, showing, state, targets, welcome
 from wakeline.setup.targets import Choice
 from wakeline.system import environment, homes, services, user_files
 
@@ -41,7 +41,7 @@ def setup(
     if with_service and linger is None:
         linger = service.can_linger() and confirm("", service.LINGER_QUESTION)
 
-    lines = []
+    lines, partly_set_up = [], False
     unwritten = {left.piece.path for left in by_hand}
     with changes.all_or_nothing([p.path for p in pieces] + [c.path for c in planned]):
         changes.apply(planned)
@@ -51,7 +51,7 @@ def setup(
             notes += map(_in_words, findings)
             outcome = "is set up" if planned else "was already set up"
             if not is_whole or any(finding.status == "fail" for finding in findings):
-                outcome = "is only partly set up; see below"
+                outcome, partly_set_up = "is only partly set up; see below", True
             lines.append(f"{targets.title(target)} {outcome}.")
         for target in chosen:
             _remember(target)
@@ -64,8 +64,10 @@ def setup(
     doorbell.ring()
     lines += notes
     if planned:
-        lines.append("Restart the sessions that are open. To prove it: wakeline doctor --live")
-    return Result(data | {"notes": notes, "service": services.is_current()}, "\n".join(lines))
+        lines.append("Restart the sessions that are open.")
+    has_service = services.is_current()
+    lines += welcome.lines(partly_set_up, has_service)
+    return Result(data | {"notes": notes, "service": has_service}, "\n".join(lines))
 
 
 def _activate(target: Target, is_whole: bool) -> list[Check]:
