@@ -25,14 +25,17 @@ if TYPE_CHECKING:
     from wakeline.hosts.kit.flags import FlagTable
     from wakeline.hosts.kit.installing import Check, Piece, Target
     from wakeline.hosts.values import (
+        Answer,
         Command,
         Effect,
         Fate,
+        Heading,
         Observation,
         Parcel,
         Presence,
         Route,
         Sandbox,
+        Spending,
     )
 
 NAMES = ("codex", "claude", "opencode")
@@ -235,6 +238,33 @@ class Capture(ABC):
         """The part of the row that has prompts, answers and output, which an error may quote."""
 
 
+class Summariser(ABC):
+    """`summary.py`: what a person is shown of a session. See `kit/summaries.py`.
+
+    It reads a bounded part of the host's records, and starts no process. Each method may raise
+    `UnreadableRecord`.
+    """
+
+    @abstractmethod
+    def roots(self, home: str, since: float) -> Iterable[Heading]:
+        """The sessions that were active since then, newest first, and without subagents.
+
+        Each is read only when it is asked for. One that cannot be read has a `problem`.
+        """
+
+    @abstractmethod
+    def heading(self, session: Session) -> Heading:
+        """The same for one session."""
+
+    @abstractmethod
+    def answer(self, session: Session) -> Answer:
+        """The last thing that the model said to its user."""
+
+    @abstractmethod
+    def spending(self, session: Session, since: float) -> Spending:
+        """What the session and its subagents have used since then."""
+
+
 class Installer(ABC):
     """`install.py`: what `setup`, `uninstall` and `doctor` ask. See `kit/installing.py`."""
 
@@ -366,6 +396,12 @@ def calls(host: str) -> Calls:
 def capture(host: str) -> Capture:
     role = _load(host, "capture")
     assert isinstance(role, Capture)
+    return role
+
+
+def summariser(host: str) -> Summariser:
+    role = _load(host, "summary")
+    assert isinstance(role, Summariser)
     return role
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from wakeline.core.events import Event
-from wakeline.core.model import Whereabouts
+from wakeline.core.model import Session, Whereabouts
 from wakeline.core.wording import MAX_MESSAGE
 
 
@@ -78,3 +78,27 @@ class Sandbox(NamedTuple):
     argv: list[str]  # runs the command that follows it with the shell's rights; may be empty
     env: dict[str, str]  # for that command line itself: never the request's
     notes: list[str]  # what the job will lack
+
+
+class Heading(NamedTuple):
+    """A session as its host's own list shows it."""
+
+    session: Session  # with its folder and record
+    title: str  # one plain line, or "" if it has none
+    last_active_at: float
+    problem: str = ""  # why its record cannot be read
+
+
+class Answer(NamedTuple):
+    text: str = ""  # as the model wrote it, so it may hold anything
+    at: float = 0
+
+
+class Spending(NamedTuple):
+    tokens: int = 0  # read and written, those from a cache included
+    cost_usd: float | None = None  # None unless the host has recorded it
+    gap: str = ""  # why the figures may be too low
+
+
+class UnreadableRecord(Exception):
+    """The message says why, in words that can follow a session's name."""

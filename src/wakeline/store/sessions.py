@@ -118,6 +118,18 @@ def owed_since(db: Database, since: float, only_ignored: bool) -> list[Session]:
     )
 
 
+def with_open_wake_or_task(db: Database) -> list[Session]:
+    owed = f"SELECT session FROM wake WHERE state IN {OPEN!r}"
+    supervised = "SELECT session FROM task WHERE ended_at IS NULL"
+    return SESSIONS.select(db, f"key IN ({owed} UNION {supervised})")
+
+
+def woken_since(db: Database, since: float, most: int = -1) -> list[Session]:
+    """Those that have received a wake since then, the most recently active first."""
+    woken = "SELECT session FROM history INDEXED BY history_at WHERE at >= ? AND what = 'delivered'"
+    return SESSIONS.select(db, f"key IN ({woken}) ORDER BY active_at DESC LIMIT ?", since, most)
+
+
 # When the daemon looks at a session:
 
 

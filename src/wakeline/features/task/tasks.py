@@ -21,6 +21,16 @@ def of_session(db: Database, session: int) -> Task | None:
     return TASKS.first(db, "session = ? AND ended_at IS NULL", session)
 
 
+def newest_of(db: Database, session: int) -> Task | None:
+    """The session's last task, ended or not."""
+    return TASKS.first(db, "session = ? ORDER BY created_at DESC", session)
+
+
+def label_of(db: Database, session: int) -> str:
+    task = TASKS.first(db, "session = ? AND label != '' ORDER BY created_at DESC", session)
+    return task.label if task else ""
+
+
 def running(db: Database) -> list[Task]:
     return TASKS.select(db, "state = 'running'")
 

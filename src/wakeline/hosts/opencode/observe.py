@@ -48,7 +48,7 @@ class OpenCodeObserver(api.Observer):
         return _select(home, f"({last} DESC LIMIT 1) >= ?", since * 1000)
 
     def presence(self, session: Session, closely: bool) -> Presence:
-        path = _file(session)
+        path = database_of(session)
         with database.opened(path) as db:
             query = "SELECT directory, time_archived FROM session WHERE id = ?"
             row = db.execute(query, (session.id,)).fetchone()
@@ -63,7 +63,7 @@ class OpenCodeObserver(api.Observer):
         return (closely and holders.doubted(session, path, row[0])) or Presence("closed")
 
     def observe(self, session: Session, skip: bool) -> Observation:
-        path, cursor = _file(session), session.cursor or {}
+        path, cursor = database_of(session), session.cursor or {}
         # The marks first: a row is then never older than what they say of it.
         marks = files.read_json(Outbox(NAME, session.home, session.id).path("marks")) or {}
         turns = Turns(session, marks, time.time())
@@ -109,7 +109,7 @@ class OpenCodeObserver(api.Observer):
         return services.track(session, seen, payer.service, anew=new_turn)
 
     def opening(self, session: Session) -> str:
-        with database.opened(_file(session)) as db:
+        with database.opened(database_of(session)) as db:
             rows = database.messages(db, session.id, 0, TAIL)
         prompts = [row for row in rows if row.data and row.data.get("role") == "user"]
         return " ".join(part.text or "" for part in prompts[0].parts) if len(prompts) == 1 else ""
@@ -125,7 +125,7 @@ class OpenCodeObserver(api.Observer):
 ROLE = OpenCodeObserver()
 
 
-def _file(session: Session) -> str:
+def database_of(session: Session) -> str:
     if session.record:
         return session.record
     is_callers = not session.launch and default_home(os.environ) == session.home
@@ -134,7 +134,7 @@ def _file(session: Session) -> str:
 
 
 def _select(home: str, where: str, value: object) -> list[Session]:
-    if not os.path.exists(path := _file(Session(NAME, home, ""))):
+    if not os.path.exists(path := database_of(Session(NAME, home, ""))):
         return []  # OpenCode has never run
     with database.opened(path) as db:
         rows = db.execute(f"SELECT id, directory FROM session WHERE {where}", (value,))

@@ -1,0 +1,172 @@
+"""A Codex thread's title, last answer and tokens, from its rollouts. Codex records no cost."""
+
+import functools
+import glob
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from wakeline.core.model import Json, Session
+from wakeline.hosts import api
+from wakeline.hosts.codex import hook, observe, rollout, storage
+from wakeline.hosts.kit import records, summaries
+from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
+
+_NAMES = "session_index.jsonl"  # a row for each title that was generated, and each /rename
+
+
+class CodexSummariser(api.Summariser):
+    def roots(self, home: str, since: float) -> Iterable[Heading]:
+        return summaries.newest_first(observe.ROLE.recent(home, since), self._root)
+
+    def heading(self, session: Session) -> Heading:
+        with summaries.reading():
+            paths = _rollouts(session)
+            cwd = records.string(_head(paths[0]).get("cwd") or session.cwd)
+            title = _name(session) or _first_prompt(paths[-1])
+            at = summaries.written_at(paths[0])
+        return Heading(session._replace(cwd=cwd, record=paths[0]), title, at)
+
+    def answer(self, session: Session) -> Answer:
+        with summaries.reading(), _whole(_rollouts(session)[0]) as file:
+            rows = summaries.LastRows(file, b'"assistant"')
+            for row in rows:
+                if row.get("type") == "response_item" and row["payload"].get("role") == "assistant":
+                    text = "".join(part.get("text", "") for part in row["payload"]["content"])
+                    if text.strip():
+                        return Answer(text, records.moment(row))
+        if rows.gap:
+            raise UnreadableRecord(rows.gap)
+        return Answer()
+
+    def spending(self, session: Session, since: float) -> Spending:
+        tokens: dict[str, int] = {}
+        gap = ""
+        with summaries.reading():
+            own = _rollouts(session)
+            for path in [*own, *_of_subagents(session, own[-1], since)]:
+                with _whole(path) as file:
+                    rows = summaries.LastRows(file, b'"token_usage_record"')
+                    tokens.update(_responses(rows, hook.thread_of(path), since))
+                gap = gap or rows.gap
+        return Spending(sum(tokens.values()), None, gap)
+
+    def _root(self, session: Session) -> Heading | None:
+        with summaries.reading():
+            is_subagent = rollout.parent_in(_head(session.record))
+        return None if is_subagent else self.heading(session)
+
+
+ROLE = CodexSummariser()
+
+
+def _rollouts(session: Session) -> list[str]:
+    """The thread's files, newest first. It has one more for each rewind."""
+    path = storage.current(session)
+    if not path:
+        raise UnreadableRecord(summaries.DELETED)
+    if not storage.rewind_of(path):
+        return [path]
+    name = f"rollout-*-{glob.escape(session.id)}*"
+    found = glob.glob(os.path.join(glob.escape(session.home), "sessions", "*", "*", "*", name))
+    earlier = [other for other in found if other != path and other.endswith(storage.SUFFIXES)]
+    return [path, *sorted(earlier, key=storage.rewind_of, reverse=True)]
+
+
+@contextmanager
+def _start(path: str) -> Iterator[BinaryIO]:
+    """The rollout, of which only as much is unpacked as is read."""
+    summaries.written_at(path)
+    with open(path, "rb") as file:
+        if not path.endswith(storage.PACKED):
+            yield file
+            return
+        import zstandard  # type: ignore[import-not-found, unused-ignore]
+
+        try:
+            stream = zstandard.ZstdDecompressor().stream_reader(file)
+            yield io.BufferedReader(stream)  # type: ignore[arg-type, type-var, unused-ignore]
+        except zstandard.ZstdError as error:
+            raise UnreadableRecord(summaries.DAMAGED) from error
+
+
+@contextmanager
+def _whole(path: str) -> Iterator[BinaryIO]:
+    """The rollout, in a file that can be read from its end."""
+    with _start(path) as file:
+        if not path.endswith(storage.PACKED):
+            yield file
+            return
+        unpacked = file.read(summaries.MOST + 1)
+    if len(unpacked) > summaries.MOST:
+        raise UnreadableRecord(summaries.TOO_LARGE)
+    yield io.BytesIO(unpacked)
+
+
+def _head(path: str) -> Json:
+    with _start(path) as file:
+        for row in summaries.first_rows(file, b'"session_meta"'):
+            return dict(row["payload"])
+    raise UnreadableRecord(summaries.DAMAGED)
+
+
+def _name(session: Session) -> str:
+    path = os.path.join(session.home, _NAMES)
+    try:
+        index = _index(path, summaries.written_at(path), os.path.getsize(path))
+    except (OSError, UnreadableRecord):
+        return ""
+    found = index.rfind(f'"{session.id}"'.encode())
+    if found < 0:
+        return ""
+    file = io.BytesIO(index)
+    file.seek(index.rfind(b"\n", 0, found) + 1)
+    rows = summaries.first_rows(io.BytesIO(file.readline()), b"thread_name")
+    return summaries.title(next((row.get("thread_name") for row in rows), ""))
+
+
+@functools.lru_cache(maxsize=1)
+def _index(path: str, written_at: float, size: int) -> bytes:
+    """The end of the file of names, which is read once for a whole list of threads."""
+    with open(path, "rb") as file:
+        file.seek(max(size - summaries.MOST, 0))
+        return file.read(summaries.MOST)
+
+
+def _first_prompt(path: str) -> str:
+    with _start(path) as file:
+        for row in summaries.first_rows(file, b'"UserMessage"', b'"user_message"'):
+            payload = row["payload"]
+            if payload.get("type") == "user_message":  # a thread in the older form of history
+                return summaries.title(payload["message"])
+            if payload.get("type") == "item_completed" and payload["item"]["type"] == "UserMessage":
+                parts = payload["item"]["content"]
+                return summaries.title(" ".join(part.get("text", "") for part in parts))
+    return ""
+
+
+def _responses(rows: Iterable[Json], thread: str, since: float) -> Iterator[tuple[str, int]]:
+    """Each response's id and tokens. A fork or a subagent begins with copies of another's."""
+    for row in rows:
+        if row.get("type") != "token_usage_record":
+            continue
+        if records.moment(row) < since:
+            return
+        payload = row["payload"]
+        if payload.get("thread_id", thread) == thread:
+            response = payload.get("response_id") or row["timestamp"]
+            yield response, records.count(payload["usage"]["total_tokens"])
+
+
+def _of_subagents(session: Session, first: str, since: float) -> Iterator[str]:
+    """Their rollouts lie in the folder of the day on which `first` was begun, or of a later one."""
+    days = glob.glob(os.path.join(glob.escape(session.home), "sessions", "*", "*", "*"))
+    for day in days:
+        if day < os.path.dirname(first):
+            continue
+        for path in records.changed_since(day, since, 0, storage.SUFFIXES):
+            with suppress(UnreadableRecord), summaries.reading():  # it may be anybody's
+                if rollout.parent_in(_head(path)) == session.id:
+                    yield path
