@@ -16,6 +16,7 @@ _BOX = pytest.StashKey[Box]()
 
 def pytest_addoption(parser):
     parser.addoption("--host", choices=drivers.NAMES, help="Run only the tests on this real host.")
+    parser.addoption("--portable", action="store_true", help="Take the ways of macOS on Linux.")
 
 
 def pytest_configure(config):
@@ -35,6 +36,13 @@ def pytest_collection_modifyitems(config, items):
         _keep_only(config, items, lambda item: not _has(item, "posix", "hosts"))
     if host := config.getoption("--host"):
         _keep_only(config, items, lambda item: _drives(item, host))
+    if config.getoption("--portable"):
+        _keep_only(config, items, _is_portable)
+
+
+def _is_portable(item):
+    """A test on OpenCode is left out only to save time."""
+    return not _has(item, "linux_only") and not _drives(item, "opencode")
 
 
 def _keep_only(config, items, is_wanted):
@@ -87,6 +95,8 @@ def _private_user(request):
         try:
             _use_environment(box.env)
             box.refuse_unless_private({**os.environ, "HOME": str(Path.home())})
+            if request.config.getoption("--portable"):
+                box.make_portable()
             request.node.stash[_BOX] = box
             yield box
         finally:

@@ -32,6 +32,7 @@ def run_in(host, walls, prompt):
     return run.session
 
 
+@pytest.mark.linux_only("it takes /proc to see a bubblewrap sandbox from within")
 def test_a_daemon_outside_resumes_it_only_through_a_wrapper(host, box):
     keeper = host.run("A session that keeps a daemon running outside.")
     box.wakeline("send", "--session", keeper, "--at", "tomorrow 23:00", "Much later.")
@@ -65,6 +66,7 @@ def test_a_codex_with_full_access_whose_hooks_could_not_write_is_not_resumed(cod
     assert codex.woken() == []
 
 
+@pytest.mark.linux_only("it takes /proc to see a bubblewrap sandbox from within")
 def test_a_daemon_inside_serves_its_sandbox_and_gives_way_to_a_session_outside(codex, box):
     box.wait_quiet()
     codex.model.push(Limit(2), codex.try_write(), Say("Tried."))

@@ -18,7 +18,7 @@ from wakeline.actions import access, status
 from wakeline.core.errors import UserError
 from wakeline.ipc import doorbell, inbox
 from wakeline.selftest.scratch import Scratch
-from wakeline.system import desktops
+from wakeline.system import desktops, platforms
 
 PATIENCE = 60  # seconds; it only bounds a failure
 
@@ -44,7 +44,7 @@ class Box(Scratch):
             if path:
                 (self.bin / name).symlink_to(path)
         if sys.platform == "darwin" or desktops.is_windows():  # any home reaches these desktops
-            for name in ("osascript", "powershell.exe"):
+            for name in ("osascript", "powershell.exe", "wsl.exe"):
                 self.script(name, "cat >/dev/null")
         for profile in (".profile", ".zprofile"):  # the system's own profile resets PATH
             (self.home / profile).write_text(f'export PATH="{self.bin}:$PATH"\n')
@@ -56,6 +56,11 @@ class Box(Scratch):
             path = Path(env.get(name) or REAL_HOME).resolve()
             if not path.is_relative_to(self.root) or REAL_HOME.is_relative_to(self.root):
                 raise RuntimeError(f"refusing to run: {name} is {path}, outside {self.root}")
+
+    def make_portable(self):
+        """From now on, every wakeline process of this user takes the ways of macOS."""
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        (self.state / platforms.SWITCH).touch()
 
     def folder(self, name):
         """A new git repository beside the project; "project" is the project itself."""

@@ -7,7 +7,7 @@ import sys
 import time
 
 from wakeline.ipc import takeover
-from wakeline.system import files, locks, paths, traces
+from wakeline.system import files, locks, paths, platforms, traces
 
 STARTING_SECONDS = 5  # how long one caller's start spares the others theirs
 _MARKER = "daemon.starting"
@@ -104,7 +104,7 @@ def _start(exiting: bool) -> None:
     trace = traces.HOOK_START if exiting else traces.OTHER_START
     stderr = traces.open_start(trace)
     try:
-        if exiting and sys.platform == "linux":
+        if sys.platform == "linux" and exiting and platforms.is_linux():
             _fork_and_run(command, env, stderr)
         else:
             processes.detach(command, env, stderr=stderr)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 
 from wakeline.ipc import doorbell
+from wakeline.system import platforms
 
 # Where no timer follows the wall clock, a suspend or a clock change is noticed this late at most.
 LONGEST_NAP = 15.0
@@ -48,7 +49,7 @@ else:
             self._timer = self._watcher = -1
             self._watches: set[int] = set()
             self._libc = ctypes.CDLL(None)
-            if sys.platform == "linux":
+            if sys.platform == "linux" and platforms.is_linux():
                 flags = os.O_NONBLOCK | os.O_CLOEXEC
                 self._timer = self._libc.timerfd_create(time.CLOCK_REALTIME, flags)
                 self._watcher = self._libc.inotify_init1(flags)

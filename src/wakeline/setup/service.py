@@ -1,6 +1,5 @@
 """Installing and removing the service."""
 
-import sys
 import time
 from contextlib import suppress
 
@@ -12,7 +11,7 @@ from wakeline.hosts.kit.installing import FOREIGN
 from wakeline.ipc import doorbell
 from wakeline.setup import changes, state
 from wakeline.setup.changes import Change
-from wakeline.system import files, paths, services, user_files
+from wakeline.system import files, paths, platforms, services, user_files
 from wakeline.system.services import systemd
 
 WITHOUT = "Waits go on while you are logged in, but after a reboot only once you next use an agent."
@@ -54,7 +53,7 @@ def to_remove_by_hand() -> str:
 
 def can_linger() -> bool:
     """Whether lingering is off, and there is a login manager to turn it on."""
-    return sys.platform == "linux" and systemd.lingers() is False
+    return platforms.is_linux() and systemd.lingers() is False
 
 
 def install(linger: bool) -> Result:
@@ -98,7 +97,7 @@ def remove() -> Result:
         return Result({"removed": False}, "No service is installed.")
     lines = [f"The {manager.NAME} service is removed."]
     try:
-        if manager.is_available() or sys.platform == "linux":
+        if manager.is_available() or platforms.is_linux():
             manager.disable()
     except UserError as error:
         if manager.is_enabled():
@@ -106,7 +105,7 @@ def remove() -> Result:
         if manager.is_available():
             lines.append(error.message)
     manager.file().unlink()
-    if sys.platform == "linux":
+    if platforms.is_linux():
         wants = manager.file().with_name("default.target.wants")
         changes.remove_if_empty([wants, *wants.parents[:3]])
         if files.remove(paths.state(_LINGER_MARK)):

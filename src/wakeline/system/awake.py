@@ -6,7 +6,6 @@ Each tool runs for as long as a pipe from this process is open, so none outlives
 from __future__ import annotations
 
 import os
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +24,12 @@ if ($kernel::SetThreadExecutionState([uint32]2147483649)) { [void][Console]::In.
 def commands() -> list[list[str]]:
     import shutil
 
-    from wakeline.system import desktops
+    from wakeline.system import desktops, platforms
 
     if desktops.is_windows():
         return [command] if (command := desktops.powershell(_WINDOWS)) else []
     known = [["caffeinate", "-i", "cat"]]
-    if sys.platform != "darwin":
+    if not platforms.is_macos():
         known = [
             ["systemd-inhibit", "--what=idle", "--who=wakeline", f"--why={_WHY}", "cat"],
             # GNOME suspends by an idle timer of its own.

@@ -11,6 +11,8 @@ import binascii
 import os
 import sys
 
+from wakeline.system import platforms
+
 Walls = dict[str, list[str]]
 
 OWN_MOUNTS = "a mount namespace"
@@ -32,9 +34,9 @@ _MAX_LANDLOCK_LAYERS = 16
 
 def walls() -> Walls:
     """The walls around this process. On an ordinary machine there are none."""
-    if sys.platform == "linux":
+    if platforms.is_linux():
         return {name: marks for name, marks in _on_linux().items() if marks}
-    elif sys.platform == "darwin":
+    elif sys.platform == "darwin":  # no switch can give Linux that call
         return {"a Seatbelt profile": ["on"]} if _in_seatbelt() else {}
     else:
         return {}

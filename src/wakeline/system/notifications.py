@@ -5,12 +5,11 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from wakeline.core.text import one_line
-from wakeline.system import desktops, processes
+from wakeline.system import desktops, platforms, processes
 
 TIMEOUT = 30.0
 _MAC = ("on run a", "display notification (item 2 of a) with title (item 1 of a)", "end run")
@@ -56,7 +55,7 @@ def no_desktop() -> str:
     if not _desktop_call(Message("", "")):
         return "no notification tool was found; on Linux, install notify-send (libnotify)"
     signs = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
-    if sys.platform == "darwin" or desktops.is_windows() or any(map(os.environ.get, signs)):
+    if platforms.is_macos() or desktops.is_windows() or any(map(os.environ.get, signs)):
         return ""
     return "there is no desktop session"
 
@@ -93,7 +92,7 @@ def _desktop_call(message: Message) -> tuple[list[str], str] | None:
     """The command and its input."""
     if desktops.is_windows() and (command := desktops.powershell(_WINDOWS)):
         return command, json.dumps(message._asdict())
-    if sys.platform == "darwin" and (program := shutil.which("osascript")):
+    if platforms.is_macos() and (program := shutil.which("osascript")):
         script = [word for line in _MAC for word in ("-e", line)]
         return [program, *script, "--", message.title, message.body], ""
     if program := shutil.which("notify-send"):

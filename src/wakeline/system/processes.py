@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from wakeline.system import platforms
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import subprocess
@@ -46,7 +48,7 @@ def detach(
 
 def birth(pid: int) -> str | None:
     """A mark that tells this process from any other with its pid, or None if it has ended."""
-    if sys.platform == "linux":
+    if platforms.is_linux():
         # Ticks since boot, which no change of the clock moves.
         try:
             with open(f"/proc/{pid}/stat", "rb") as file:
@@ -64,9 +66,13 @@ def birth(pid: int) -> str | None:
 
         try:
             process = psutil.Process(pid)
-            return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+            has_ended = process.status() == psutil.STATUS_ZOMBIE
         except psutil.Error:
             return None
+        # Since psutil 7.1, `create_time` moves when macOS corrects its boot time: see
+        # `adjust_proc_create_time` in its _psosx.py. What it tells processes apart by does not.
+        started = process._ident[1]  # type: ignore[attr-defined]
+        return None if has_ended or started is None else str(started)
 
 
 def is_alive(pid: int, born: str | None) -> bool:
@@ -75,7 +81,7 @@ def is_alive(pid: int, born: str | None) -> bool:
 
 def is_suspended(pid: int) -> bool:
     """Whether the process is stopped, as by Ctrl-Z."""
-    if sys.platform == "linux":
+    if platforms.is_linux():
         try:
             with open(f"/proc/{pid}/stat", "rb") as file:
                 return file.read().rpartition(b")")[2].split()[0] == b"T"
@@ -92,7 +98,7 @@ def is_suspended(pid: int) -> bool:
 
 def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
     """A process's program, arguments, starting environment and parent, or None if unreadable."""
-    if sys.platform == "linux":
+    if platforms.is_linux():
 
         def words(name: str) -> list[str]:
             with open(f"/proc/{pid}/{name}", "rb") as file:

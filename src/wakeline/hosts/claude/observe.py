@@ -2,7 +2,6 @@
 
 import glob
 import os
-import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -16,7 +15,7 @@ from wakeline.hosts.claude.payer import SUBSCRIPTION
 from wakeline.hosts.claude.transcript import Transcript
 from wakeline.hosts.kit import records, services
 from wakeline.hosts.values import Observation, Presence
-from wakeline.system import files, processes
+from wakeline.system import files, platforms, processes
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
 
@@ -113,7 +112,7 @@ def running(home: str) -> Iterator[Json]:
 
 
 def _same_process(entry: Json, born: str) -> bool:
-    if sys.platform == "linux":
+    if platforms.is_linux():
         return "procStart" not in entry or born.startswith(f"{entry['procStart']}@")
     return bool(float(born) <= entry.get("startedAt", 0) / 1000 + 5)
 

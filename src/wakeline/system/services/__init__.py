@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from wakeline.core.errors import UserError
-from wakeline.system import paths, processes, traces
+from wakeline.system import paths, platforms, processes, traces
 
 
 class Manager(Protocol):
@@ -36,7 +36,9 @@ class Manager(Protocol):
 
 
 def manager() -> Manager:
-    name = {"darwin": "launchd", "win32": "task_scheduler"}.get(sys.platform, "systemd")
+    name = "launchd" if platforms.is_macos() else "systemd"
+    if sys.platform == "win32":
+        name = "task_scheduler"
     return cast(Manager, importlib.import_module(f"{__name__}.{name}"))
 
 
