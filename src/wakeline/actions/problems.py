@@ -9,6 +9,7 @@ from wakeline.core.names import project
 from wakeline.features.api import Context
 from wakeline.features.budget.reserve import reserve_doubt
 from wakeline.features.continues.rule import left_alone
+from wakeline.features.keep_awake import distribution
 from wakeline.features.limit import holds
 from wakeline.store import history, sessions
 from wakeline.store.database import AFTER_DAMAGE, damaged_copies, get_meta
@@ -24,6 +25,8 @@ def problems(context: Context, owed: Iterable[Session]) -> list[str]:
     if settings.reserve:
         accounts = sorted({holds.account_of(session) for session in owed})
         found += dict.fromkeys(filter(None, (reserve_doubt(db, a, now) for a in accounts)))
+    if stops := distribution.problem(db):
+        found.append(stops)
     if lost := history.last_of(db, "unnotified", since=now - 86400):
         found.append(f"a notification was lost ({lost.detail}); try: wakeline notify --test")
     return found

@@ -122,6 +122,10 @@ def _exchange(host: str, shell: AttachedShell, request: Json) -> Result:
                     raise UserError(*reply["error"])
                 return Result(*reply["result"])
             time.sleep(0.03)
+    if not sent and requests.is_forbidden(host):
+        message = "This sandbox forbids writing to wakeline's FIFO, as the one on macOS does."
+        hint = "Run the command itself in the background, or ask to run this outside the sandbox."
+        raise UserError("sandboxed", message, hint)
     message = "wakeline's MCP server does not answer, and a sandboxed shell has no other way out."
     raise UserError("no_server", message, "Ask the user to run: wakeline doctor")
 

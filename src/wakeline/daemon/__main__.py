@@ -6,7 +6,7 @@ import sys
 import time
 
 from wakeline.ipc import doorbell
-from wakeline.system import installation, locks, paths
+from wakeline.system import installation, locks, paths, platforms
 
 MAX_LOG = 2**20
 HAND_OVER_SECONDS = 4
@@ -18,6 +18,10 @@ def main(arguments: list[str]) -> None:
     os.chdir(os.path.abspath(os.sep))  # or it would keep a project's disk from being unmounted
     if "--service" not in arguments and _hand_over():
         return
+    if "--service" in arguments and platforms.is_macos():
+        from wakeline.system.services import launchd
+
+        launchd.shed_old_umask()
     from wakeline.daemon.loop import Daemon
 
     daemon = Daemon()

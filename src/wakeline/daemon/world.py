@@ -17,7 +17,7 @@ from wakeline.hosts.kit.launches import RUN_VARIABLE
 from wakeline.hosts.values import Command
 from wakeline.ipc import env_holders, keepers
 from wakeline.ipc.outbox import Outbox
-from wakeline.system import awake, confinement, files, git, notifications, paths
+from wakeline.system import awake, confinement, files, git, notifications, paths, wsl
 
 
 class World:
@@ -100,6 +100,10 @@ class World:
 
     def inhibit_sleep(self) -> awake.Inhibitor:
         return awake.Inhibitor()
+
+    def hold_distribution(self) -> awake.Inhibitor:
+        command = wsl.command("cat")
+        return awake.Inhibitor([command] if command else [], wsl.environment())
 
     def notify(self, channel: notifications.Channel, message: notifications.Message) -> str:
         """Returns what went wrong, or ""."""

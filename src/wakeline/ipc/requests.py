@@ -15,6 +15,7 @@ from wakeline.system import files, paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from io import FileIO
 
 MAX_SIZE = 4 * 2**20
 FRESH_FOR = 3600.0
@@ -63,6 +64,18 @@ def drop_open(address: str) -> list[str]:
 def send(host: str, address: str, body: bytes) -> bool:
     """Whether any server has taken it. `body` is ASCII with no line break."""
     return _broadcast(host, address, digest(body), body)
+
+
+def is_forbidden(host: str) -> bool:
+    """Whether this sandbox may not write a FIFO. Seatbelt takes one for a file like any other."""
+    for fifo in _fifos(host):
+        try:
+            _open(paths.state("requests", fifo)).close()
+        except PermissionError:
+            return True
+        except OSError:
+            continue
+    return False
 
 
 def tidy() -> None:
@@ -141,8 +154,12 @@ def _broadcast(host: str, address: str, name: str, body: bytes, but: str = "") -
     heading = f"{address} {name} ".encode()
     pieces = [body[start : start + _PIECE] for start in range(0, len(body), _PIECE)]
     lines = [b"\n", *(heading + piece + b"\n" for piece in [*pieces, b""])]
-    fifos = (fifo for fifo in _names() if fifo.startswith(f"{host}-") and fifo.endswith(".fifo"))
-    return sum(_write(paths.state("requests", fifo), lines) for fifo in fifos if fifo != but) > 0
+    fifos = (fifo for fifo in _fifos(host) if fifo != but)
+    return sum(_write(paths.state("requests", fifo), lines) for fifo in fifos) > 0
+
+
+def _fifos(host: str) -> list[str]:
+    return [name for name in _names() if name.startswith(f"{host}-") and name.endswith(".fifo")]
 
 
 def _names() -> list[str]:
@@ -152,18 +169,22 @@ def _names() -> list[str]:
         return []
 
 
-def _write(fifo: str, lines: list[bytes]) -> bool:
+def _open(fifo: str) -> FileIO:
     if sys.platform == "win32":
-        return False
+        raise FileNotFoundError("Windows has no FIFOs")
     else:
-        import select
+        return open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0)
 
-        try:
-            with open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as file:
-                for line in lines:
-                    while not file.write(line):
-                        if not select.select([], [file], [], 3)[1]:
-                            return False  # its server is suspended
-        except OSError:
-            return False
-        return True
+
+def _write(fifo: str, lines: list[bytes]) -> bool:
+    import select
+
+    try:
+        with _open(fifo) as file:
+            for line in lines:
+                while not file.write(line):
+                    if not select.select([], [file], [], 3)[1]:
+                        return False  # its server is suspended
+    except OSError:
+        return False
+    return True

@@ -6,6 +6,7 @@ Each frame starts with a key that only the two know, since other sandboxes can w
 from __future__ import annotations
 
 import json
+import threading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _SHAPES = {
 class Sender:
     def __init__(self, stream: IO[bytes], key: str) -> None:
         self._stream, self._key = stream, key.encode()
+        self._sending = threading.Lock()
 
     def output(self, data: bytes) -> None:
         self._send(_OUTPUT, data)
@@ -36,8 +38,9 @@ class Sender:
         self._send(_RESULT, json.dumps(fields).encode())
 
     def _send(self, kind: bytes, data: bytes) -> None:
-        self._stream.write(self._key + kind + len(data).to_bytes(4) + data)
-        self._stream.flush()
+        with self._sending:
+            self._stream.write(self._key + kind + len(data).to_bytes(4) + data)
+            self._stream.flush()
 
 
 def relay(stream: IO[bytes], key: str, report: Report) -> dict[str, Any] | None:

@@ -8,9 +8,12 @@ import os
 import select
 import sys
 import threading
+import time
 
 from wakeline.keeper import _frames, _work
-from wakeline.system import processes
+from wakeline.system import platforms, processes
+
+_KNOCK_EVERY = 2.0  # seconds
 
 
 def main() -> int:
@@ -21,16 +24,19 @@ def main() -> int:
     done = threading.Lock()
 
     def end_with_keeper() -> None:
-        if "feed" in spec:
+        if "feed" not in spec:
+            os.read(0, 1)
+        elif platforms.is_linux():
             select.select([stream], [], [])  # a writer's end is "readable" once the reader is gone
         else:
-            os.read(0, 1)
+            _knock_until_unheard(sender)
         give_up()
 
     def give_up() -> None:
         with done:
             for pid in children:
                 processes.end_tree(pid)
+                processes.Group(pid).kill()  # also where its children cannot be listed
             os._exit(1)
 
     threading.Thread(target=end_with_keeper, daemon=True).start()
@@ -45,6 +51,16 @@ def main() -> int:
     except BrokenPipeError:
         give_up()
     return 1
+
+
+def _knock_until_unheard(sender: _frames.Sender) -> None:
+    """On macOS a writer's end is "readable" while any output is unread: see XNU's fifo_select."""
+    try:
+        while True:
+            time.sleep(_KNOCK_EVERY)
+            sender.output(b"")
+    except OSError:
+        return
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""The checks of wakeline itself. None of them writes anything."""
+"""The checks of wakeline itself. None of them changes anything."""
 
+import json
 import os
 import platform
 import shlex
@@ -13,12 +14,13 @@ from pathlib import Path
 from wakeline import __version__, hosts
 from wakeline.actions import start
 from wakeline.core.errors import UserError
+from wakeline.features.keep_awake import distribution
 from wakeline.hosts.kit.installing import Check
 from wakeline.ipc import doorbell, keepers
 from wakeline.setup import service, state, targets
-from wakeline.store import database, settings, wakes
-from wakeline.system import locks, paths, services
-from wakeline.system.services import systemd
+from wakeline.store import database, sessions, settings, wakes
+from wakeline.system import locks, paths, private_folders, processes, services, wsl
+from wakeline.system.services import launchd, systemd
 
 _FULL, _NEARLY_FULL = 2**18, 2**24  # free bytes; the first is about what a new store needs
 
@@ -34,6 +36,8 @@ def checks() -> Iterator[Check]:
         yield _keepers()
     yield from _failures()
     yield from _service()
+    if wsl.is_inside():
+        yield _wsl()
 
 
 def _platform() -> Check:
@@ -161,9 +165,38 @@ def _service() -> Iterator[Check]:
         yield Check("service", "fail", f"{manager.NAME} does not start it at login.", again)
     else:
         yield Check("service", "ok", f"{manager.NAME} starts it at login.")
+        if manager is launchd:
+            yield _private_folders()
         if manager is systemd and (lingers := systemd.lingers()) is not None:
             off = "Off, so waits pause from your last logout to your next login."
             fix = "Run: wakeline install-service --linger"
             yield (
                 Check("lingering", "ok", "On.") if lingers else Check("lingering", "warn", off, fix)
             )
+
+
+def _private_folders() -> Check:
+    """launchd runs the test, since this process has its terminal's permissions."""
+    name, fix = "private folders", f"To work there, {private_folders.remedy()}."
+    answer = launchd.run_once([*processes.own_command(private_folders.__name__), str(Path.home())])
+    if answer is None:
+        message = "A test under launchd gave no answer, so macOS may be asking for your consent."
+        return Check(name, "warn", message, f"Answer it, and run doctor again. {fix}")
+    refused = [f"~/{folder}" for folder in json.loads(answer)]
+    if not refused:
+        return Check(name, "ok", "The service may use Documents, Desktop and Downloads.")
+    with database.opened(read_only=True) as db:
+        owners = sessions.brief(db, {wake.session for wake in wakes.listed(db)})
+    in_use = [os.getcwd(), *(session.cwd for session in owners.values())]
+    matters = any(private_folders.around(folder) in refused for folder in in_use if folder)
+    message = f"macOS refuses the service {', '.join(refused)}, so no session there is resumed."
+    return Check(name, "fail" if matters else "warn", message, fix)
+
+
+def _wsl() -> Check:
+    with database.opened(read_only=True) as db:
+        daemon_has_failed = bool(distribution.problem(db))
+    if wsl.answers() and not daemon_has_failed:
+        return Check("WSL", "ok", "wsl.exe keeps this distribution up while a wake is owed.")
+    message = "wsl.exe cannot be run, so wakes stop soon after the last terminal closes."
+    return Check("WSL", "warn", message, f"Turn on interop in /etc/wsl.conf, or {wsl.REMEDY}.")

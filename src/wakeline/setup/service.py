@@ -12,7 +12,7 @@ from wakeline.ipc import doorbell
 from wakeline.setup import changes, state
 from wakeline.setup.changes import Change
 from wakeline.system import files, paths, platforms, services, user_files
-from wakeline.system.services import systemd
+from wakeline.system.services import launchd, systemd
 
 WITHOUT = "Waits go on while you are logged in, but after a reboot only once you next use an agent."
 LINGER_QUESTION = "Keep waiting after you log out (loginctl enable-linger)?"
@@ -26,7 +26,8 @@ def plan() -> list[Change]:
         user_files.read(manager.file())  # refuses a dangling link
     elif "wakeline.daemon" not in found:
         raise UserError("bad_file", f"{manager.file()} {FOREIGN}.", "Move it, or use --no-service.")
-    if services.is_current():
+    is_outdated = manager is launchd and launchd.has_old_umask()
+    if services.is_current() and (not is_outdated or user_files.why_read_only(manager.file())):
         return []
     if instructions := to_add_by_hand():
         raise UserError("read_only", instructions)

@@ -10,6 +10,7 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import subprocess
+    from collections.abc import Mapping
 
 AHEAD = 6 * 3600  # with `keep_awake`, how long before a wake is due
 _WHY = "An agent is working, or is about to be woken"
@@ -39,17 +40,19 @@ def commands() -> list[list[str]]:
 
 
 class Inhibitor:
-    """Holds from its creation until `release`."""
+    """Holds from its creation until `release`. `tools` can name others than `commands()`."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, tools: list[list[str]] | None = None, env: Mapping[str, str] = os.environ
+    ) -> None:
         import subprocess
 
         from wakeline.system import processes
 
         self._tools: dict[str, subprocess.Popen[bytes]] = {}
-        for command in commands():
+        for command in commands() if tools is None else tools:
             try:
-                tool = processes.detach(command, os.environ, stdin=subprocess.PIPE)
+                tool = processes.detach(command, env, stdin=subprocess.PIPE)
             except OSError:
                 continue
             self._tools[os.path.basename(command[0])] = tool

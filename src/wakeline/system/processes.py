@@ -97,7 +97,10 @@ def is_suspended(pid: int) -> bool:
 
 
 def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
-    """A process's program, arguments, starting environment and parent, or None if unreadable."""
+    """A process's program, arguments, starting environment and parent, or None if unreadable.
+
+    An empty environment is one that is not known: see `environment_of`.
+    """
     if platforms.is_linux():
 
         def words(name: str) -> list[str]:
@@ -106,7 +109,7 @@ def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
 
         try:
             program = os.readlink(f"/proc/{pid}/exe").removesuffix(" (deleted)")
-            env = dict(pair.partition("=")[::2] for pair in words("environ"))
+            env = dict(pair.partition("=")[::2] for pair in words("environ") if pair)
             parent = int(words("stat")[0].rpartition(")")[2].split()[1])
             return program, words("cmdline"), env, parent
         except OSError:
@@ -116,9 +119,22 @@ def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
 
         try:
             process = psutil.Process(pid)
-            return process.exe(), process.cmdline(), process.environ(), process.ppid()
+            return process.exe(), process.cmdline(), environment_of(process), process.ppid()
         except (psutil.Error, OSError):
             return None
+
+
+def environment_of(process: psutil.Process) -> dict[str, str]:
+    """Empty means "not known", never "no variables".
+
+    macOS leaves out those of a restricted program, and reports no error.
+    """
+    import psutil
+
+    try:
+        return process.environ()
+    except (psutil.AccessDenied, OSError):
+        return {}
 
 
 class Group:
@@ -182,7 +198,11 @@ def _family(root: psutil.Process) -> list[psutil.Process]:
     import psutil
 
     members, spared = [root], set()
-    for member in root.children(recursive=True):  # a parent comes before its children
+    try:
+        descendants = root.children(recursive=True)
+    except (psutil.AccessDenied, OSError):  # a sandbox on macOS cannot list processes
+        return members
+    for member in descendants:  # a parent comes before its children
         try:
             detached = {"wakeline.keeper", "wakeline.daemon"} & set(member.cmdline()[:4])
             if detached or member.ppid() in spared:

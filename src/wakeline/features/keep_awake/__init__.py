@@ -2,5 +2,6 @@
 
 from wakeline.features.api import Feature
 from wakeline.features.keep_awake.chore import Awake
+from wakeline.features.keep_awake.distribution import Distribution
 
-FEATURE = Feature(chores=(Awake,))
+FEATURE = Feature(chores=(Awake, Distribution))

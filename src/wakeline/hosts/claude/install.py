@@ -1,5 +1,6 @@
 """Installing into Claude Code: a plugin folder that loads by itself, and one permission rule."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,7 @@ def plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
     servers = {"mcpServers": {"wakeline": {"command": program, "args": arguments}}}
     return {
         "plugin": (".claude-plugin/plugin.json", json_edit.dump(manifest), "Wakes this session"),
-        "hooks": ("hooks/hooks.json", json_edit.dump(hooks), "hook claude"),
+        "hooks": ("hooks/hooks.json", json_edit.dump(hooks), '"rewakeSummary": "wakeline"'),
         "mod": ("hooks/register.js", mod, "wakeline"),
         "MCP server": (".mcp.json", json_edit.dump(servers), '"--host"'),
     }
@@ -80,8 +81,19 @@ def _folder(target: Target) -> Path:
     return target.project / ".claude" if target.project else target.home
 
 
+def _call(target: Target) -> dict[str, Any]:
+    """With `args`, Claude Code uses no shell. On Windows that could be Git Bash or PowerShell.
+
+    Files that are shared between machines keep the shell line, which is silent without wakeline.
+    """
+    if sys.platform == "win32" and target.state_dir:
+        program, *arguments = target.command("hook", target.host)
+        return {"command": program, "args": arguments}
+    return {"command": hook_lines.posix(target)}
+
+
 def _hooks(target: Target) -> dict[str, Any]:
-    command = {"type": "command", "command": hook_lines.posix(target), "timeout": 30}
+    command = {"type": "command", **_call(target), "timeout": 30}
     rewake = {"asyncRewake": True, "rewakeSummary": "wakeline", "rewakeMessage": "wakeline:"}
     caller = {  # tells the server whose call comes next; agent_id is "" outside a subagent
         "type": "mcp_tool",

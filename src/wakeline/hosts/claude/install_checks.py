@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ _BLANKET = r"(\S*[/\\])?wakeline( (run|arm)( .*--| --\S*)?)?[ :]?\*"
 
 def checks(target: Target) -> Iterator[Check]:
     yield from list(obstacles(target)) or [Check("hook settings", "ok", "Nothing turns hooks off.")]
+    if sys.platform == "win32" and (target.project or has_plugin(target)):
+        yield _git_bash(target)
     yield _approvals(target)
     rules = [
         f"{rule} in {path}"
@@ -92,6 +96,16 @@ def _is_strict_json(path: Path) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _git_bash(target: Target) -> Check:
+    """Hooks that are shared between machines are lines for sh, which PowerShell cannot read."""
+    named = target.env.get("CLAUDE_CODE_GIT_BASH_PATH")
+    if named or shutil.which("git", path=target.env.get("PATH")):
+        return Check("Git Bash", "ok", "Git is installed, and its shell runs the hooks.")
+    message = "The hooks of a project or of the marketplace plugin need Git Bash."
+    fix = "Install Git for Windows, or use plain `wakeline setup` in their place."
+    return Check("Git Bash", "fail", message, fix)
 
 
 def _approvals(target: Target) -> Check:

@@ -104,7 +104,7 @@ def of_hook() -> tuple[Launch, bool] | None:
     if not (process := ancestor()):
         return None
     binary, argv, env = process
-    launch = ROLE.record(binary, env) | {"account": account_in(default_home(env))}
+    launch = ROLE.record(binary, env) | {"account": account_in(default_home(env or os.environ))}
     return ROLE.completed(_with_flags(launch, argv[1:]), env, ""), is_exec(argv)
 
 

@@ -38,7 +38,8 @@ def record(
         "flags": [],
         # Its name, never its value.
         "login": next((name for name in logins if env.get(name) and name not in stored), ""),
-        "unrestorable": "",  # a flag that a resume would need, and cannot be given
+        # What a resume would need, and cannot be given. An empty `env` is one that is not known.
+        "unrestorable": "" if env else "variables that this system does not let wakeline read",
         "walls": confinement.walls(),
         "limits": rlimits.current(),
     }
@@ -119,8 +120,11 @@ def check(session: Session, wrapper: Sequence[str], launch: Launch) -> None:
     """Refuse a resume that would not have the session's own folder, login and restrictions."""
     from wakeline.hosts.values import Refused
     from wakeline.ipc import env_holders
-    from wakeline.system import confinement
+    from wakeline.system import confinement, private_folders
 
+    if private_folders.is_refused(session.cwd):
+        cause = f"macOS does not let wakeline into {private_folders.around(session.cwd)}"
+        raise Refused("blocked", f"{cause}; {private_folders.remedy()}")
     if not os.path.isdir(session.cwd):
         raise Refused("failed", f"the session's folder {session.cwd} is gone")
     setting, attach = f"hosts.{session.host}.command", f"wakeline attach {session.id}"

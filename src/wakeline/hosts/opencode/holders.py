@@ -9,7 +9,7 @@ from wakeline.core.model import Json, Session
 from wakeline.hosts.opencode import NAME, launch, registry
 from wakeline.hosts.opencode.turns import CLOSING
 from wakeline.hosts.values import Presence
-from wakeline.system import files
+from wakeline.system import files, processes
 
 STARTING = 60  # seconds that a new process gets to load the plugin
 _URGENCY = ("waiting", "busy", "idle")
@@ -27,7 +27,8 @@ def known(session: Session) -> Presence | None:
 def doubted(session: Session, database: str, directory: str) -> Presence | None:
     """A process that may have the session open, and would not have said so."""
     for pid, age, entry in _silent_processes():
-        if os.path.realpath(entry["database"]) != os.path.realpath(database):
+        its_database = entry["database"] or database  # one that is not known may be this one
+        if os.path.realpath(its_database) != os.path.realpath(database):
             continue
         near = entry["roams"] and _project(directory) in map(_project, entry["folders"])
         if not near and entry["named"] != session.id:
@@ -80,7 +81,7 @@ def _silent_processes() -> Iterator[tuple[int, float, Json]]:
             if entry and os.path.exists(os.path.join(folder, registry.SCREEN)):
                 continue
             if not entry:
-                entry = launch.describe("", process.cmdline(), process.environ())
+                entry = launch.describe("", process.cmdline(), processes.environment_of(process))
                 entry["folders"] = [os.path.join(process.cwd(), entry["place"])]
             yield process.pid, time.time() - process.create_time(), entry
 

@@ -111,7 +111,7 @@ def describe(binary: str, argv: Sequence[str], env: Mapping[str, str]) -> dict[s
     return {
         "launch": launch,
         "headless": headless,
-        "database": database_file(env),
+        "database": database_file(env) if env else "",
         "named": named[0] if named else "",
         # Whether it may have opened sessions other than the one that it names.
         "roams": not idle and (not headless or bool({"-c", "--continue"} & set(flags))),
