@@ -23,6 +23,7 @@ def started(monkeypatch):
     """The launch that a hook records for a host process with these arguments."""
 
     def record(host, *argv, **env):
+        env = env or {"TERM": "dumb"}  # an empty one would count as unknown
         process = (os.path.join(os.sep, "bin", host), [host, *argv], env, 1)
         monkeypatch.setattr(processes, "describe", lambda pid: process)
         monkeypatch.setenv("CLAUDE_PID", "7")
