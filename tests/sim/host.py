@@ -37,6 +37,7 @@ class Agent:
     ending: Failure | None = None
     mailbox: str | None = None
     taken: str = ""
+    for_prompt: str | None = None  # lies ready for its program's next prompt
     queued: list = field(default_factory=list)
     run: str | None = None
     goal_turns: int = 0  # how many turns its goal still needs
@@ -52,6 +53,7 @@ class ScriptedHost:
     ROUTES = {"direct": Route("direct", 20), "mail": Route("mail", 5)}  # noqa: RUF012
     COMPACTS_ON_RESUME = True
     EXPANDS = None
+    PROMPT_SIZE = 10_000
 
     def __init__(self, clock, hook):
         self._clock, self._hook = clock, hook
@@ -84,6 +86,11 @@ class ScriptedHost:
             reset_at = self.limited_until if self.tells_reset else None
             self._end(agent, "failed", Failure("limit", "Limit.", reset_at, EXACT))
         self._hook(agent)
+
+    def ask_as_program(self, agent):
+        """A program's prompt, to which a hook adds what lies ready."""
+        agent.taken, agent.for_prompt = agent.for_prompt or agent.taken, None
+        self.prompt(agent, f"asked {agent.taken}")
 
     def escape(self, agent):
         if agent.answer_at is not None:

@@ -15,6 +15,7 @@ from wakeline.core.model import NEEDS_PERSON
 from wakeline.core.wording import tokens_in
 from wakeline.features.continues.rule import CONTINUES
 from wakeline.features.job.jobs import JOBS, Job
+from wakeline.features.message import follow_ups
 from wakeline.features.schedule import changes
 from wakeline.features.schedule.definition import Schedule
 from wakeline.features.task import tasks
@@ -37,6 +38,7 @@ class Histories(RuleBasedStateMachine):
         )
         self.agents = [sim.agent("a"), sim.agent("b", route="mail"), sim.agent("c", headless=True)]
         self.marks = {}  # a word that only one wake's text has -> (that wake's id, its session)
+        self.lined_up = []  # the marks of follow-ups
         self.resent = collections.Counter()  # by the user, when wakeline was unsure
         self.lifted_at = -math.inf
         self.disabled_at = None
@@ -73,6 +75,13 @@ class Histories(RuleBasedStateMachine):
     def send(self, who, delay, closed, pause):
         agent, mark = self.agents[who], self.mark()
         self.marks[mark] = self.sim.send(agent, mark, delay, if_closed=closed).id, agent.id
+        self.go(pause)
+
+    @rule(who=AGENT, pause=PAUSE)
+    def line_up(self, who, pause):
+        agent, mark = self.agents[who], self.mark()
+        self.marks[mark] = self.sim.follow_up(agent, mark).id, agent.id
+        self.lined_up.append(mark)
         self.go(pause)
 
     @rule(who=AGENT)
@@ -252,6 +261,15 @@ class Histories(RuleBasedStateMachine):
             assert delivery.token in tokens, "a receipt that no record shows"
 
     @invariant()
+    def follow_ups_go_in_order_and_one_at_a_time(self):
+        for agent in self.agents:
+            texts = [given.text for given in self.sim.inputs(agent)]
+            carried = [[mark for mark in self.lined_up if mark in text] for text in texts]
+            assert all(len(marks) <= 1 for marks in carried), "follow-ups were merged"
+            places = [self.lined_up.index(marks[0]) for marks in carried if marks]
+            assert places == sorted(places), "a follow-up overtook another"
+
+    @invariant()
     def notifications_hold_no_prompt(self):
         assert not [message for message in self.sim.notified if "<" in message.body]
 
@@ -265,6 +283,10 @@ class Histories(RuleBasedStateMachine):
                 self.keepers.stop()
                 self.sim.db.close()
 
+    def is_in_halted_line(self, wake):
+        line = list(filter(follow_ups.is_one, self.sim.wakes(session=wake.session)))
+        return wake in line and any(other.state in NEEDS_PERSON for other in line)
+
     def drain(self):
         sim = self.sim
         self.disabled_at = sim.crash_in = None
@@ -277,6 +299,10 @@ class Histories(RuleBasedStateMachine):
         self.end_the_jobs(0)
         self.go(max(sim.host.limited_until - sim.now, 0) + self.set_back + 3 * HOUR)
         self.each_wake_reaches_its_own_session_once_at_most()
+        with sim.command() as context:
+            for wake in filter(self.is_in_halted_line, sim.wakes(state="waiting")):
+                context.withdraw(wake, "the one before it needs its user")
+        self.go(MINUTE)
         assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
         assert not sim.running, "the daemon stays with nothing to do"
         assert not tasks.running(sim.db) + tasks.not_begun(sim.db), "a task is stuck"

@@ -15,6 +15,7 @@ from wakeline.daemon.engine import Engine
 from wakeline.daemon.runtime import Runtime
 from wakeline.daemon.world import World
 from wakeline.features.api import Context
+from wakeline.features.message.trigger import Message, owe
 from wakeline.features.task.rounds import TaskSpec
 from wakeline.store import database, sessions
 from wakeline.store.sessions import SESSIONS
@@ -62,8 +63,19 @@ class SimulatedWorld(World):
 
     def clear_outbox(self, session):
         agent = self._host.agents[session.id]
-        agent.mailbox, agent.taken = None, ""
+        agent.mailbox, agent.for_prompt, agent.taken = None, None, ""
         self._simulation.crash_point()  # inside a transaction
+
+    def leave_for_prompt(self, session, text):
+        self._host.agents[session.id].for_prompt = text
+
+    def withdraw_from_prompt(self, session, token):
+        agent = self._host.agents[session.id]
+        agent.for_prompt = None
+        return token not in agent.taken
+
+    def lies_ready(self, session):
+        return self._host.agents[session.id].for_prompt is not None
 
     def obstacle(self, session, program):
         return self._host.agents[session.id].obstacle
@@ -148,6 +160,18 @@ class Simulation:
         )
         self.ring()
         return agent
+
+    def client(self, agent, name="vscode", lost="deny rules", **fields):
+        """Have an editor drive the session, or with the name "sdk" a program."""
+        client = {"name": name, "title": "its client", "is_program": name == "sdk", "lost": lost}
+        with self.command():
+            SESSIONS.update(self.db, self.session(agent), client=client | fields)
+        return agent
+
+    def follow_up(self, agent, text):
+        with self.command() as context:
+            message = Message(text, if_closed="resume", by_user=True, is_next=True)
+            return owe(context, self.session(agent), message)
 
     def session(self, agent):
         return sessions.find(self.db, HOST, HOME, agent.id)

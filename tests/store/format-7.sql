@@ -153,10 +153,10 @@ CREATE TABLE session (
     detail TEXT NOT NULL,
     stirred_at REAL NOT NULL,
     look_at REAL
-, turn_ended_at REAL NOT NULL DEFAULT 0, outages INTEGER NOT NULL DEFAULT 0, outage_since REAL NOT NULL DEFAULT 0, opening TEXT NOT NULL DEFAULT '', obstacle TEXT NOT NULL DEFAULT '', branch TEXT NOT NULL DEFAULT '', moved_to TEXT NOT NULL DEFAULT '', moved_at REAL NOT NULL DEFAULT 0, attach_until REAL NOT NULL DEFAULT 0, client TEXT);
-INSERT INTO "session" VALUES(1,'codex','/simulated','closed',NULL,'/project','',NULL,1,0,0,'{"read": 7}','{}','simulated','','one',0,0,0,0,1800003600.0,1800000000.0,1800003600.0,0,0,'the turn failed: Limit.','','','closed','',1800003600.0,1800007202.0,1800003600.0,0,0.0,'','','','',0.0,0.0,NULL);
-INSERT INTO "session" VALUES(2,'codex','/simulated','idle',NULL,'/project','','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}',0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,NULL);
-INSERT INTO "session" VALUES(3,'codex','/simulated','deaf',NULL,'/project','',NULL,0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,NULL,0.0,0,0.0,'','','','',0.0,0.0,NULL);
+, turn_ended_at REAL NOT NULL DEFAULT 0, outages INTEGER NOT NULL DEFAULT 0, outage_since REAL NOT NULL DEFAULT 0, opening TEXT NOT NULL DEFAULT '', obstacle TEXT NOT NULL DEFAULT '', branch TEXT NOT NULL DEFAULT '', moved_to TEXT NOT NULL DEFAULT '', moved_at REAL NOT NULL DEFAULT 0, attach_until REAL NOT NULL DEFAULT 0, client TEXT, outcome TEXT NOT NULL DEFAULT '');
+INSERT INTO "session" VALUES(1,'codex','/simulated','closed',NULL,'/project','',NULL,1,0,0,'{"read": 7}','{}','simulated','','one',0,0,0,0,1800003600.0,1800000000.0,1800003600.0,0,0,'the turn failed: Limit.','','','closed','',1800003600.0,1800007202.0,1800003600.0,0,0.0,'','','','',0.0,0.0,NULL,'failed');
+INSERT INTO "session" VALUES(2,'codex','/simulated','idle',NULL,'/project','','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}',0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
+INSERT INTO "session" VALUES(3,'codex','/simulated','deaf',NULL,'/project','',NULL,0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,NULL,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
 CREATE TABLE task (
     id TEXT PRIMARY KEY,
     session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,

@@ -165,9 +165,14 @@ def survey_waits(ask, codex):
     ask("schedule remove", schedule)
     ask("disable")
     ask("now", message["id"])
+    if golden.MODE != "release":  # the commands that came after it
+        ask("reply", session, "Yes.")
+        ask("wait", failed["id"], case="a failed job")
+        ask("wait", message["id"], "--timeout", "0s", case="timeout")
+        ask("send --wait", *own, "--timeout", "0s", "Hello.", case="timeout")
     ask("cancel", "--all", "--kill")
     ask("enable")
-    if golden.MODE != "release":  # the commands that came after it
+    if golden.MODE != "release":
         ask("start")
 
 

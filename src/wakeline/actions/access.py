@@ -1,5 +1,7 @@
 """Opening the store for one command."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,6 +10,8 @@ from wakeline.actions import callers
 from wakeline.features.api import Context
 from wakeline.ipc import doorbell
 from wakeline.store import database, settings
+
+LONGEST_PAUSE = 0.5
 
 
 def ring() -> None:
@@ -27,3 +31,16 @@ def changing() -> Iterator[Context]:
     with database.opened() as db, database.transaction(db):
         yield features.context(db, settings.load(hosts.NAMES))
     ring()
+
+
+def watching(timeout: float | None = None) -> Iterator[Context]:
+    """The store as it is, again and again, until the timeout. No host is asked."""
+    began, pause = time.monotonic(), 0.05
+    while True:
+        with reading() as context:
+            yield context
+        left = math.inf if timeout is None else began + timeout - time.monotonic()
+        if left <= 0:
+            return
+        time.sleep(min(pause, left))
+        pause = min(pause * 1.2, LONGEST_PAUSE)

@@ -115,6 +115,18 @@ def require_own_session(given: str | None, verb: str) -> None:
         raise UserError("other_session", message, "Leave out --session.")
 
 
+def refuse_own_session(db: Database, session: int) -> None:
+    """A session takes no wake while its own shell is waiting for that."""
+    if agent() and sessions.root_of(db, own_session(db)).key == session:
+        message = "An agent's shell cannot wait for its own session to be woken."
+        raise UserError("own_session", message, "End your turn instead.")
+
+
+def require_right_to_speak_for_user(action: str) -> None:
+    if is_sandboxed():
+        raise UserError("sandboxed", f"An agent's sandboxed shell cannot {action}.", ASK_THE_USER)
+
+
 def require_own_wakes(asker: Session, owners: set[int]) -> None:
     """For a request from a sandbox. `owners` are the keys of the sessions that it would touch."""
     if owners - {asker.key}:

@@ -38,10 +38,10 @@ def change(key: str, text: str | None) -> Result:
     import tomlkit
 
     callers.require_store("change the settings", hint="")
-    if key.endswith(".resume_clients") and text is not None:
-        callers.require_right_to_accept_rights()
     path = os.path.realpath(paths.settings_file())
     value = None if text is None else _typed(key, text)
+    if value and key.endswith(".resume_clients"):
+        callers.require_right_to_accept_rights()
     try:
         with open(path, encoding="utf-8-sig", newline="") as file:
             document = tomlkit.parse(file.read())

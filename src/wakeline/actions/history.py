@@ -1,5 +1,6 @@
 """What happened: the latest events, or each session's story since some time."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from wakeline.actions import access, resolver
@@ -43,9 +44,28 @@ def history(limit: int | None, since: float | None = None, session: str | None =
     return Result({"history": rows}, text)
 
 
+def follow(limit: int | None, since: float | None, session: str | None) -> Iterator[Result]:
+    """What `history` would show, and then each new entry, one at a time and without end."""
+    with access.reading() as context:
+        named = None if session is None else resolver.session_named(context.db, session)
+    most = limit or (DEFAULT_LIMIT if since is None else -1)
+    after, last_id = 0 if since is None else context.now - since, 0
+    for context in access.watching():
+        db, only = context.db, None
+        if named:  # which the store may only get to know later
+            only = named.key or (sessions.find(db, *named[:3]) or named).key
+        entries = latest(db, most, after, only, after_id=last_id)
+        for row in _rows(db, entries):
+            yield Result(row, _timeline([row], context.now)[0])
+        most, last_id = -1, entries[0].id if entries else last_id
+
+
 def events(db: Database, limit: int, after: float = 0, session: int | None = None) -> list[Row]:
     """The last `limit` entries, oldest first. -1 is no limit."""
-    entries = latest(db, limit, after, session)
+    return _rows(db, latest(db, limit, after, session))
+
+
+def _rows(db: Database, entries: list[Entry]) -> list[Row]:
     owners = sessions.brief(db, {entry.session for entry in entries if entry.session})
     return [_row(entry, owners.get(entry.session or 0)) for entry in reversed(entries)]
 

@@ -25,6 +25,7 @@ from wakeline.core.model import Json, Session
 from wakeline.core.result import Result
 from wakeline.core.text import plain
 from wakeline.features.job import orders
+from wakeline.features.message.trigger import Message
 from wakeline.hosts.api import AttachedShell, ConfirmedShell
 from wakeline.ipc import requests
 from wakeline.system import files
@@ -87,7 +88,8 @@ def _begin(
     if request["verb"] == "send":
         at = None if request["at"] is None else _moment(request["at"], request["at_time"])
         if_closed = request["if_closed"] if request["if_closed"] in ("resume", "hold") else None
-        return partial(messages.send, request["text"], owner.id, at, if_closed)
+        sent = Message(request["text"], at, if_closed, is_next=bool(request.get("next")))
+        return partial(messages.send, sent, owner.id)
     return _start(shell, request, owner, digest[:12], given["call"], until)
 
 

@@ -15,9 +15,10 @@ from typing import Any
 
 from wakeline.actions import access, callers, cancelling, jobs, messages, resolver
 from wakeline.core.errors import UserError
-from wakeline.core.model import IfClosed, Json
+from wakeline.core.model import Json
 from wakeline.core.result import Result
 from wakeline.features.job.orders import Order, check
+from wakeline.features.message.trigger import Message
 from wakeline.hosts.api import AttachedShell, ConfirmedShell
 from wakeline.ipc import keepers, requests
 from wakeline.system import files, processes, rlimits
@@ -58,11 +59,12 @@ def cancel(given: str | None, everything: bool, kill: bool) -> Result:
     return _ask({"verb": "cancel", "given": given, "kill": kill})
 
 
-def send(text: str, session: str | None, at: float | None, if_closed: IfClosed | None) -> Result:
+def send(message: Message, session: str | None, limit_ends: float | None = None) -> Result:
     if not callers.is_shut_out():
-        return messages.send(text, session, at, if_closed, by_user=not callers.agent())
+        return messages.send(message._replace(by_user=not callers.agent()), session, limit_ends)
     callers.require_own_session(session, "send to")
-    return _ask({"verb": "send", "text": text, "at": at, "if_closed": if_closed})
+    terms = {"at": message.at, "if_closed": message.if_closed, "next": message.is_next}
+    return _ask({"verb": "send", "text": message.text, **terms})
 
 
 def pack(request: Json) -> bytes:

@@ -27,23 +27,30 @@ RECORDS = 5  # the newest ones are searched for a reading when the host gives no
 WEEK = 7 * 86400
 
 
-def usage(fail_above: float | None = None) -> Result:
+def usage(fail_above: float | None = None, only: Sequence[str] = ()) -> Result:
+    """`only` has the hosts to ask and to show; none is all."""
+    chosen = only or hosts.NAMES
     commands = settings.load(hosts.NAMES).commands
     with database.opened(read_only=True) as db:
         places = [*resolver.host_homes(), *sessions.homes(db)]
-        places = [p for p in dict.fromkeys(places) if p[0] in hosts.NAMES and os.path.isdir(p[1])]
+        places = [p for p in dict.fromkeys(places) if p[0] in chosen and os.path.isdir(p[1])]
     fresh: Readings = {}
     for host, home in places:
         if quota := _read(Session(host, home, ""), commands.get(host, ())):
             fresh[Account(host, home, quota.provider, quota.account)] = quota
-    _store(fresh, _of_limited_models(commands))
+    _store(fresh, _of_limited_models(commands, chosen))
     with database.opened(read_only=True) as db:
-        rows = accounts(db, now := time.time(), fresh, places)
+        now = time.time()
+        rows = [row for row in accounts(db, now, fresh, places) if row["host"] in chosen]
     for row in rows:
         if row["provider"]:
             row["provider"] = row["provider"].partition("@")[0]  # without an adapter's own mark
     over = fail_above is not None and any(_most_used(row) > fail_above for row in rows)
-    lines = [line for row in rows for line in _render(row, now)] or ["No agent has been used here."]
+    lines = [line for row in rows for line in _render(row, now)]
+    unused = " or ".join(hosts.info(host).title for host in only)
+    lines = lines or [
+        f"{unused} has not been used here." if only else "No agent has been used here."
+    ]
     lines += [f"The use is above {fail_above:g}%."] if over else []
     return Result({"accounts": rows}, "\n".join(lines), int(over))
 
@@ -66,9 +73,11 @@ def accounts(
     return [_row(account, newest[account], limits, now) for account in sorted(newest)]
 
 
-def of_account(db: Database, account: Account, now: float) -> Row | None:
-    """The stored reading and limit of one account, without its name or place."""
-    for row in accounts(db, now):
+def of_account(
+    db: Database, account: Account, now: float, fresh: Readings | None = None
+) -> Row | None:
+    """The newest reading and the limit of one account, without its name or place."""
+    for row in accounts(db, now, fresh):
         other = Account(row["host"], row["home"], row["provider"] or "", row["account"] or "")
         if _same(account, other):
             return {name: value for name, value in row.items() if name not in Account._fields}
@@ -87,10 +96,9 @@ def resets_in_words(window: Row, now: float) -> str:
     return f"resets in {format_duration(round(parse_rfc3339(window['resets_at']) - now))}"
 
 
-def _ask(session: Session, program: Sequence[str]) -> Quota | None:
-    if (
-        not callers.may_start_programs()
-    ):  # which would cut the host off from its own files and the network
+def ask(session: Session, program: Sequence[str]) -> Quota | None:
+    """The host's own reading. A sandbox would cut it off from its files and the network."""
+    if not callers.may_start_programs():
         return None
     try:
         quota = hosts.observer(session.host).quota(session, program)
@@ -102,7 +110,7 @@ def _ask(session: Session, program: Sequence[str]) -> Quota | None:
 def _read(bare: Session, program: Sequence[str]) -> Quota | None:
     """The host's reading, or else the newest one in its records."""
     observer = hosts.observer(bare.host)
-    quota = _ask(bare, program)
+    quota = ask(bare, program)
     if quota and quota.windows:
         return quota
     found: list[Quota] = []
@@ -115,17 +123,19 @@ def _read(bare: Session, program: Sequence[str]) -> Quota | None:
     return max(found, key=lambda reading: reading.at, default=None)
 
 
-def _of_limited_models(commands: Mapping[str, Sequence[str]]) -> dict[Hold, Quota]:
+def _of_limited_models(
+    commands: Mapping[str, Sequence[str]], chosen: Sequence[str]
+) -> dict[Hold, Quota]:
     """A reading for each limit on one model, which the account's reading says nothing of."""
     with database.opened(read_only=True) as db:
         refused = {
             hold: holds.session_on_model(db, hold)
             for hold in holds.in_force(db, time.time())
-            if hold.model and hold.source in lifting.METERED
+            if hold.host in chosen and hold.model and hold.source in lifting.METERED
         }
     readings = {}
     for hold, session in refused.items():
-        quota = _ask(session, commands.get(hold.host, ())) if session else None
+        quota = ask(session, commands.get(hold.host, ())) if session else None
         account = holds.account_of(hold)
         if quota and _same(account, Account(hold.host, hold.home, quota.provider, quota.account)):
             readings[hold] = quota

@@ -1,7 +1,9 @@
+import contextlib
+
 import click
 
 from wakeline.actions import history
-from wakeline.cli._common import Duration, json_option, show, state_dir_option
+from wakeline.cli._common import Duration, echo, json_option, show, state_dir_option
 
 
 @click.command()
@@ -14,8 +16,13 @@ from wakeline.cli._common import Duration, json_option, show, state_dir_option
 )
 @click.option("--since", type=Duration(), help="Each session's story over this time, such as 12h.")
 @click.option("--session", "--thread", metavar="ID", help="Only this session's entries.")
+@click.option("-f", "--follow", is_flag=True, help="Then show each new entry as it comes.")
 @json_option
 @state_dir_option
-def command(limit: int | None, since: float | None, session: str | None) -> None:
+def command(limit: int | None, since: float | None, session: str | None, follow: bool) -> None:
     """Show what happened."""
-    show(history.history(limit, since, session))
+    if not follow:
+        show(history.history(limit, since, session))
+    with contextlib.suppress(KeyboardInterrupt):
+        for entry in history.follow(limit, since, session):
+            echo(entry)

@@ -2,6 +2,7 @@ import re
 
 import click
 
+from wakeline import hosts
 from wakeline.actions import usage
 from wakeline.cli._common import json_option, show, state_dir_option
 
@@ -22,8 +23,11 @@ def _percent(_ctx: click.Context, _: click.Parameter, value: str | None) -> floa
     callback=_percent,
     help="Exit 1 if more than this is used of any window.",
 )
+@click.option(
+    "--host", multiple=True, type=click.Choice(hosts.NAMES), help="Only this agent. Repeatable."
+)
 @json_option
 @state_dir_option
-def command(fail_above: float | None) -> None:
+def command(fail_above: float | None, host: tuple[str, ...]) -> None:
     """Show how much of each account's quota is used."""
-    show(usage.usage(fail_above))
+    show(usage.usage(fail_above, host))

@@ -63,7 +63,8 @@ class Session(NamedTuple):
     outages: int = 0  # woken turns in a row that reached no model, which count as neither
     outage_since: float = 0  # when the first turn of the present outage failed
     opening: str = ""  # a checksum of its branch and first prompt, if a limit refused that
-    last_result: str = ""
+    outcome: str = ""  # of its last turn: see `events.TurnEnded`
+    last_result: str = ""  # the same, in words
     problem: str = ""  # why the record cannot be read
     warning: str = ""  # what was skipped in it
     # From the last look:

@@ -88,7 +88,7 @@ def session_changes(session: Session, event: Event, ours: bool) -> dict[str, Any
         case events.HostContinues(armed=armed):
             fields.update(host_continues=armed)
         case TurnEnded(failure=failure):
-            fields.update(in_turn=False, last_result=event.in_words())
+            fields.update(in_turn=False, outcome=event.outcome, last_result=event.in_words())
             if session.in_turn:
                 fields.update(turn_ended_at=event.at)
             wasted = session.woken and session.progress_at < session.turn_at

@@ -270,6 +270,7 @@ class Installer(ABC):
 
     TESTED: tuple[str, str]  # the oldest and the newest version that the tests drive
     NEEDS_TRUST: bool = False  # whether `activate` grants trust, and so is what `trust-hooks` runs
+    HAS_CLIENTS: bool = False  # whether an editor can restrict it in ways that no file records
     HAS_QUOTA: bool = False  # whether `Observer.quota` can ever give a reading
 
     @abstractmethod

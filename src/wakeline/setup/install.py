@@ -7,7 +7,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.kit.installing import Check, Piece, Target
 from wakeline.ipc import doorbell
-from wakeline.setup import changes, service, showing, state, targets, welcome
+from wakeline.setup import changes, editors, service, showing, state, targets, welcome
 from wakeline.setup.targets import Choice
 from wakeline.system import environment, homes, services, user_files
 
@@ -16,7 +16,13 @@ Confirm = Callable[[str, str], bool]
 
 
 def setup(
-    choice: Choice, confirm: Confirm, *, dry_run: bool, with_service: bool, linger: bool | None
+    choice: Choice,
+    confirm: Confirm,
+    *,
+    dry_run: bool,
+    with_service: bool,
+    linger: bool | None,
+    resume_editors: editors.Offer | None = None,
 ) -> Result:
     chosen = targets.installed(choice)
     state.require_usable()
@@ -61,6 +67,7 @@ def setup(
             notes.append(service.install(bool(linger)).text)
         except UserError as error:
             notes.append(f"No service: {error.message} {service.WITHOUT}")
+    notes += editors.settle([target.host for target in chosen], resume_editors or editors.Offer())
     doorbell.ring()
     lines += notes
     if planned:

@@ -20,11 +20,13 @@ def has(db: Database, session: int, what: str, since: float) -> bool:
     return bool(HISTORY.first(db, "session = ? AND what = ? AND at >= ?", session, what, since))
 
 
-def latest(db: Database, limit: int, since: float, session: int | None) -> list[Entry]:
+def latest(
+    db: Database, limit: int, since: float, session: int | None, after_id: int = 0
+) -> list[Entry]:
     """The last `limit` entries, newest first. -1 is no limit."""
     # In the order of writing: a receipt bears the daemon's time, and a turn's end its host's.
-    where = "at >= ?" + ("" if session is None else f" AND session = {session:d}")
-    return HISTORY.select(db, f"{where} ORDER BY id DESC LIMIT ?", since, limit)
+    where = "id > ? AND at >= ?" + ("" if session is None else f" AND session = {session:d}")
+    return HISTORY.select(db, f"{where} ORDER BY id DESC LIMIT ?", after_id, since, limit)
 
 
 def last_of(db: Database, what: str, since: float) -> Entry | None:

@@ -48,7 +48,8 @@ CREATE TABLE session (
     moved_to TEXT NOT NULL DEFAULT '',
     moved_at REAL NOT NULL DEFAULT 0,
     attach_until REAL NOT NULL DEFAULT 0,
-    client TEXT
+    client TEXT,
+    outcome TEXT NOT NULL DEFAULT ''
 );
 CREATE UNIQUE INDEX session_identity ON session (id, host, home) WHERE id != '';
 CREATE INDEX session_look ON session (look_at) WHERE look_at IS NOT NULL;

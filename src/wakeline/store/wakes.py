@@ -39,6 +39,11 @@ def open_for(db: Database, session: int) -> list[Wake]:
     return WAKES.select(db, "session = ? AND ended_at IS NULL ORDER BY due_at, rowid", session)
 
 
+def open_as_made(db: Database, session: int) -> list[Wake]:
+    """In the order in which they were made, whatever their times."""
+    return WAKES.select(db, "session = ? AND ended_at IS NULL ORDER BY rowid", session)
+
+
 def open_from(db: Database, source: str) -> list[Wake]:
     """The open wakes of one job, schedule or task."""
     return WAKES.select(db, "source = ? AND source != '' AND ended_at IS NULL", source)

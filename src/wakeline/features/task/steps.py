@@ -121,6 +121,17 @@ def revive(context: Context, task: Task) -> Task:
     return task
 
 
+def answer(context: Context, wake: Wake, headline: str, text: str, by_user: bool) -> Wake:
+    """Have a halted task go on, with `text` at the end of its next round."""
+    if wake.text:  # an earlier answer has not reached it
+        text, by_user = f"{wake.text}\n\n{text}", by_user and wake.data.get("by_user", False)
+    data = {**wake.data, "headline": headline, "by_user": by_user}
+    fields = {"due_at": context.now, "attempts": 0, "not_before": 0, "cancelling": False}
+    session = SESSIONS.get(context.db, wake.session)
+    SESSIONS.update(context.db, session, refusals=0, retries=0)
+    return context.settle(wake, "waiting", "you answered it", text=text, data=data, **fields)
+
+
 def halted_on_the_road(context: Context, task: Task, wake: Wake) -> None:
     """The wake could not be delivered, or was cancelled."""
     if task.stopping in ("now", "after") and wake.ended_at is None:
@@ -150,7 +161,8 @@ def _make_due(context: Context, task: Task, step: Step) -> None:
         when = f"in {format_duration(round(delay))}" if delay >= 1 else "as soon as it may"
         journal.write(context, task.id, f"The task goes on {when}: {step.reason}.")
     if wake.state == "waiting":
-        fields = {"reason": step.reason, "data": _round_data(context, task)}
+        of_reply = {name: wake.data[name] for name in ("headline", "by_user") if name in wake.data}
+        fields = {"reason": step.reason, "data": {**of_reply, **_round_data(context, task)}}
         wakes.change(context.db, wake, due_at=context.now + delay, **fields)
 
 

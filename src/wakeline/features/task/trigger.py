@@ -66,13 +66,15 @@ class Tasks(Trigger):
 
     def word(self, context: Context, wake: Wake) -> str:
         task, code = TASKS.get(context.db, wake.source), wake.data["code"]
+        if task.code and wake.text:
+            return wording.answered(task, code, wake.data.get("headline", ""), wake.text)
         if task.code:
             return wording.going_on(task, code)
         return wording.opening(task, code, wake.text)
 
     def typed(self, context: Context, wake: Wake) -> str:
         task = TASKS.get(context.db, wake.source)
-        return "" if task.code else wake.text
+        return wake.text if not task.code or wake.data.get("by_user") else ""
 
     def details(self, context: Context, wake: Wake) -> dict[str, Any]:
         if not (task := TASKS.find(context.db, wake.source)):

@@ -24,6 +24,13 @@ def going_on(task: Task, code: str) -> str:
     return f"{news}\n{go_on}\n{_rules(task, code)}"
 
 
+def answered(task: Task, code: str, headline: str, reply: str) -> str:
+    """The reply comes last, as a prompt does."""
+    news = task.note.removeprefix(ASKED_TO_GO_ON).strip()
+    go_on = "It is at the end of this message. Take it into account, and go on with the task."
+    return "\n".join(filter(None, [headline, go_on, news, _rules(task, code)])) + f"\n\n{reply}"
+
+
 def check_failed(ending: str, output: str) -> str:
     return f"The task is not done: the user's check {ending}.\n{fenced(output)}"
 

@@ -30,6 +30,7 @@ _NO_HOOKS = ("disableAllHooks",)
 
 class ClaudeInstaller(api.Installer):
     TESTED = ("2.1.358", "2.1.358")
+    HAS_CLIENTS = True
     HAS_QUOTA = True
 
     def pieces(self, target: Target) -> dict[str, Piece]:

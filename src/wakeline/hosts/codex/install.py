@@ -29,6 +29,7 @@ _HOOK_SWITCHES = (("features", "hooks"), ("features", "codex_hooks"))
 class CodexInstaller(api.Installer):
     TESTED = ("0.162.1", "0.177.3")
     NEEDS_TRUST = True
+    HAS_CLIENTS = True
     HAS_QUOTA = True
 
     def pieces(self, target: Target) -> dict[str, Piece]:

@@ -1,0 +1,73 @@
+"""`reply`: answering a task or a session that waits for its user's word."""
+
+import time
+
+from wakeline import hosts
+from wakeline.actions import access, callers, messages, resolver, status
+from wakeline.core.errors import UserError
+from wakeline.core.model import Session, Wake
+from wakeline.core.result import Result
+from wakeline.features.api import Context
+from wakeline.features.message.trigger import Message, headline, owe
+from wakeline.features.task import shell_environment, steps, tasks
+from wakeline.features.task.rounds import Task
+from wakeline.store import sessions, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import WAKES
+
+WINDING_DOWN = 5.0  # seconds for which a host may still be busy after it has shown its question
+_SEND_INSTEAD = "To tell it something all the same, use: wakeline send --session NAME TEXT"
+
+
+def reply(given: str, text: str) -> Result:
+    """Unlike `now`, it lifts no limit, overrides no budget and accepts no rights."""
+    callers.require_right_to_speak_for_user("answer for the user")
+    messages.check_text(text)
+    message = Message(text, if_closed="resume", by_user=not callers.agent(), is_reply=True)
+    with access.reading() as context:
+        session = sessions.root_of(context.db, resolver.session_named(context.db, given))
+    _refuse_unless_listening(session)
+    with access.changing() as context:
+        session = sessions.ensure(context.db, session) if session.id else session
+        if task := tasks.of_session(context.db, session.key):
+            wake = _answer_task(context, task, message)
+        else:
+            wake = owe(context, session, message)
+        row = status.describe(context, wake, context.facts()(SESSIONS.get(context.db, session.key)))
+    outlook = (
+        "It goes on now." if row["rule"] == "due" else f"It has not gone yet: {row['reason']}."
+    )
+    data = {**messages.fields(wake, session), "task": task.id if task else None}
+    return Result(data, f"Answered. {outlook}")
+
+
+def _refuse_unless_listening(session: Session) -> None:
+    if not session.id:
+        return
+    observer, deadline = hosts.observer(session.host), time.monotonic() + WINDING_DOWN
+    presence = observer.presence(session, True)
+    while presence.state == "busy" and time.monotonic() < deadline:
+        time.sleep(0.25)
+        presence = observer.presence(session, True)
+    if presence.state == "gone":
+        raise UserError("gone", f"It cannot be answered: {presence.detail}.")
+    if presence.state == "waiting":
+        message = f"wakeline never answers an approval or a menu. {presence.detail}."
+        raise UserError("needs_approval", message, "Answer it where the session is open.")
+    if presence.state == "busy":
+        raise UserError(
+            "not_waiting", "The session is at work, and waits for no answer.", _SEND_INSTEAD
+        )
+
+
+def _answer_task(context: Context, task: Task, message: Message) -> Wake:
+    wake = WAKES.get(context.db, task.id)
+    if task.state == "running" or wakes.running(context.db, task.session):
+        raise UserError(
+            "not_waiting", "The task is running, and waits for no answer.", _SEND_INSTEAD
+        )
+    if not task.code:
+        why = f"The task has not begun, so it has asked nothing: {task.reason}."
+        raise UserError("not_waiting", why, f"Mend that, then run: wakeline now {task.id}")
+    shell_environment.renew(context, task)
+    return steps.answer(context, wake, headline(message), message.text, message.by_user)

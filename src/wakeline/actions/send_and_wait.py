@@ -1,0 +1,116 @@
+"""`send --wait`: the answer of the turn that took a message.
+
+The store says when something has happened. Only then is the session's record read.
+"""
+
+from collections.abc import Callable
+
+from wakeline import hosts
+from wakeline.actions import access, callers, messages, resolver, waiting
+from wakeline.core import events
+from wakeline.core.model import NEEDS_PERSON, Session
+from wakeline.core.result import Result
+from wakeline.core.text import plain
+from wakeline.features.api import Context
+from wakeline.features.continues import arming
+from wakeline.features.message.trigger import Message
+from wakeline.features.task.trigger import LAST_WORD
+from wakeline.store import sessions, wakes
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import WAKES
+
+
+class _Reader:
+    """Follows a record from before the message was sent, through any limit or retry."""
+
+    def __init__(self, session: Session) -> None:
+        self._observer = hosts.observer(session.host)
+        self._session = session._replace(**self._observer.observe(session, True).fields)
+        self._has_message = False
+        self.answer = ""
+        self.ending: events.TurnEnded | None = None  # of the first turn since that finished well
+        self.is_complete = False  # another turn has begun since
+
+    def read_on(self, token: str | None) -> None:
+        while True:
+            seen = self._observer.observe(self._session, False)
+            self._session = self._session._replace(**seen.fields)
+            for event in seen.events:
+                if not self.is_complete:
+                    self._take(event, token)
+            if not seen.more:
+                return
+
+    def _take(self, event: events.Event, token: str | None) -> None:
+        if not self._has_message:
+            self._has_message = isinstance(event, events.Received) and event.token == token
+        elif isinstance(event, events.TurnStarted):
+            self.is_complete = self.ending is not None
+            self.answer = self.answer if self.is_complete else ""
+        elif isinstance(event, events.Said):
+            self.answer = event.text
+        elif isinstance(event, events.TurnEnded) and event.outcome == "ok":
+            self.ending = event
+
+
+def send(
+    message: Message,
+    given: str | None,
+    limit_ends: float | None,
+    timeout: float | None,
+    say: Callable[[str], None],
+) -> Result:
+    callers.require_right_to_speak_for_user("wait for an answer")
+    messages.check_text(message.text)
+    with access.reading() as context:
+        session = sessions.root_of(context.db, resolver.session(context.db, given))
+        callers.refuse_own_session(context.db, session.key)
+    reader = _Reader(session)
+    sent = messages.send(message._replace(by_user=not callers.agent()), session.id, limit_ends)
+    state, reason, code = _follow(reader, sent.data["id"], timeout, say)
+    if code:
+        say(f"No answer to message {sent.data['id']}: {reason}.")
+    answer = "" if code else plain(reader.answer)
+    data = {**sent.data, "state": state, "reason": reason, "answer": None if code else answer}
+    return Result(data, answer, code)
+
+
+def _follow(
+    reader: _Reader, wake_id: str, timeout: float | None, say: Callable[[str], None]
+) -> tuple[str, str, int]:
+    """The state, the reason and the exit code with which the wait ends."""
+    read_at, told = None, ""
+    for context in access.watching(timeout):
+        wake = WAKES.get(context.db, wake_id)
+        if wake.state != "delivered":
+            stands = waiting.standing(context, wake)
+            if stands.exit_code:
+                return stands.state, stands.reason, stands.exit_code
+            if context.now - wake.created_at > 3 and stands.reason != told:
+                told = stands.reason
+                say(f"Waiting: {told}.")
+            continue
+        session = SESSIONS.get(context.db, wake.session)
+        is_settled = reader.ending is not None and abs(context.now - reader.ending.at) >= LAST_WORD
+        if is_settled or read_at != session.stirred_at:
+            read_at = session.stirred_at
+            reader.read_on(wake.delivery)
+        if is_settled or reader.is_complete:
+            return "answered", "the turn finished", 0
+        if not reader.ending and (stop := _stopped_for_good(context, session)):
+            return stop
+    return "waiting", "the timeout has passed, and nothing was cancelled", waiting.TIMED_OUT
+
+
+def _stopped_for_good(context: Context, session: Session) -> tuple[str, str, int] | None:
+    is_working = session.in_turn or session.supervised or wakes.running(context.db, session.key)
+    if is_working or session.outcome in ("", "ok"):
+        return None
+    continues = arming.owed(context, session)
+    if any(wake.state not in NEEDS_PERSON for wake in continues):
+        return None
+    if session.outcome == "interrupted":
+        return "interrupted", session.last_result, waiting.NEEDS_YOU
+    if continues and continues[0].state != "failed":
+        return "blocked", continues[0].reason, waiting.NEEDS_YOU
+    return "failed", session.last_result, 1
