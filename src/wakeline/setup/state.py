@@ -10,13 +10,14 @@ from wakeline.core.model import Session, Wake
 from wakeline.ipc import env_holders, keepers
 from wakeline.setup import changes
 from wakeline.store import database, sessions, wakes
-from wakeline.system import files, locks, paths, traces
+from wakeline.system import files, locks, paths, platforms, traces
 
 # A state folder that the user chose can hold anything, so wakeline's files are known by name.
 _PROOF = ("wakeline.db*", "homes.json*")  # that wakeline has used the folder
 _WORKING = (
     *("daemon.lock", "daemon.log", "daemon.log.1", "daemon.pid*", "daemon.starting", "doorbell"),
     *("daemon.claim", "daemon.walls*", "config.last-good.toml*", "lingering", traces.FOLDER),
+    platforms.SWITCH,
 )
 _COMMON = (  # these can hold a person's work
     *("config.toml", "config.toml.*.tmp", "task.xml", "keepers", "inbox", "outbox", "ended"),
@@ -77,7 +78,7 @@ def end_keepers() -> None:
 
 def require_usable() -> None:
     """Refuse to move into a folder where wakeline would take somebody's files for its own."""
-    entries = _entries()
+    entries = [path for path in _entries() if path.name != platforms.SWITCH]
     if _is_usual() or _like(entries, _PROOF) or entries == [Path(paths.settings_file())]:
         return
     if names := ", ".join(path.name for path in _like(entries, _COMMON)):
