@@ -6,7 +6,7 @@ from typing import Any
 from wakeline import __version__
 from wakeline.actions import access, problems, resolver
 from wakeline.core import clients
-from wakeline.core.decision import Facts, decide, with_next_prompt, would_resume
+from wakeline.core.decision import QUEUE_PAUSED, Facts, decide, with_next_prompt, would_resume
 from wakeline.core.durations import format_duration
 from wakeline.core.model import NEEDS_PERSON, OPEN, Wake
 from wakeline.core.names import project
@@ -67,6 +67,8 @@ def describe(context: Context, wake: Wake, facts: Facts) -> Row:
         _, rule, reason, due_at, source, _ = decide(wake, facts)
     elif wake.state == "sending" and clients.waits_for_prompt(session, facts.settings):
         rule, reason = "next_prompt", with_next_prompt(wake, session)
+    elif wake.state == "sending" and session.detail == QUEUE_PAUSED:
+        rule, reason = "queue_paused", f"it is queued, but {QUEUE_PAUSED}"
     elif wake.state == "sending":
         reason = "sent; waiting for the host's record to show it"
     elif wake.state in NEEDS_PERSON:

@@ -13,6 +13,8 @@ from wakeline.core.settings import Settings
 ATTACH_TIME = 60.0  # that a host gets to open a session for its user
 # The detail of an open session that may have no user, and that each wake would keep open.
 UNATTENDED = "its terminal may have left it"
+# The `detail` of an open session that keeps a message, and runs it only after its user's next one.
+QUEUE_PAUSED = "after an interruption the queue waits for the end of your next turn there"
 
 
 class Verdict(NamedTuple):

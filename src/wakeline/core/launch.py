@@ -43,6 +43,7 @@ class Launch(TypedDict, total=False):
     # For the adapter alone:
     process: list[Any]  # the pid and birth of the host
     began: float
+    client_seen: bool  # the hook said who drives the session, so its record need not
     account: str
     signed_in: dict[str, str]
     keys: dict[str, str]  # a checksum of each key that was in a variable

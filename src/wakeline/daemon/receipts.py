@@ -2,6 +2,7 @@
 
 from wakeline.core import clients
 from wakeline.core.backoff import LONGEST_RETRY
+from wakeline.core.decision import QUEUE_PAUSED
 from wakeline.core.model import Delivery, Session, State, Wake
 from wakeline.daemon.runtime import Runtime
 from wakeline.hosts.values import Fate, Presence
@@ -75,6 +76,11 @@ class Tracer:
         route = actor.ROUTES[delivery.route]
         idle_for = now - max(delivery.started_at, session.stirred_at)
         overdue = session.presence == "idle" and idle_for >= route.patience
+        interval = max(route.patience / 2, 1)
+        if held and presence.detail == QUEUE_PAUSED:
+            presence = presence._replace(detail="")  # so that it is taken back all the same
+        elif presence.detail == QUEUE_PAUSED:  # it stays there, unless its user removes it
+            interval = min(max(interval, idle_for / 4), LONGEST_RETRY)
         # The answer came before this reading of the record, so no receipt can lie between them.
         fate = self._fates.pop(delivery.token, None)
         if fate == "returned":
@@ -84,7 +90,7 @@ class Tracer:
             close(runtime, delivery, "cancelled", "you removed it from the session's queue")
         elif fate == "unknown" and overdue and idle_for >= DOUBT_AFTER:
             close(runtime, delivery, "unsure", "the host took it, but its record shows no receipt")
-        elif abs(now - delivery.checked_at) >= max(route.patience / 2, 1) and (
+        elif abs(now - delivery.checked_at) >= interval and (
             held or overdue or session.presence in ("closed", "gone")
         ):
             DELIVERIES.update(runtime.db, delivery, checked_at=now)

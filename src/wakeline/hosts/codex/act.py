@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
 from wakeline.core import events
+from wakeline.core.decision import QUEUE_PAUSED
 from wakeline.core.model import Delivery, Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.codex import NAME, commands, goals, hook, logins, rpc
+from wakeline.hosts.codex import NAME, commands, goals, hook, logins, old_adapter, rpc
 from wakeline.hosts.kit import launches, records, services
 from wakeline.hosts.values import Command, Fate, Parcel, Presence, Refused, Route
 from wakeline.ipc.outbox import Outbox
@@ -16,9 +17,10 @@ from wakeline.ipc.outbox import Outbox
 class CodexActor(api.Actor):
     ROUTES: Mapping[str, Route] = {
         "turn": Route("turn", patience=20),
-        "queue": Route("queue", patience=20),  # a terminal with no daemon looks every ten seconds
+        "queue": Route("queue", patience=20),  # Codex looks at it every ten seconds
         "tool": Route("tool", patience=0, mid_turn=True, size=hook.CONTEXT_SIZE),
     }
+    PROMPT_SIZE = hook.CONTEXT_SIZE
     # `$skill`, and links to a skill or a plugin. Codex takes the usual variables for what they are.
     EXPANDS = re.compile(
         r"(?<=\$)(?!(?:PATH|HOME|USER|SHELL|PWD|TMPDIR)(?![\w:-]))(?=[\w:-])|(?<=\[@)"
@@ -30,7 +32,7 @@ class CodexActor(api.Actor):
         if presence.state == "busy":
             return self.ROUTES["tool"]
         # Never for exec, which starts a queued message after its turn and then aborts it.
-        return self.ROUTES["queue"] if presence.via == "terminal" else None
+        return self.ROUTES["queue"] if presence.via in ("terminal", "client") else None
 
     def deliver(self, session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
         if route == "tool":
@@ -74,6 +76,8 @@ class CodexActor(api.Actor):
                 thread = {"threadId": session.id}
                 for entry in server.call("thread/queue/list", {**thread, "limit": 100})["data"]:
                     if entry["clientUserMessageId"] == delivery.token:
+                        if presence.detail == QUEUE_PAUSED:
+                            return "pending"
                         entry_id = {"queuedSubmissionId": entry["id"]}
                         deleted = server.call("thread/queue/delete", thread | entry_id)["deleted"]
                         return "returned" if deleted else "pending"
@@ -88,6 +92,8 @@ class CodexActor(api.Actor):
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         command = commands.headless(session, parcel.text, program)
         # With no token this is a dry run, which must start nothing.
+        if parcel.token and session.id and old_adapter.has_open(session):
+            raise Refused("blocked", old_adapter.NO_ROUTE)
         if parcel.token and not _file_confirms_login(session):
             with suppress(rpc.RpcError, OSError), _private(session, program) as server:
                 _check_login(server, session)

@@ -37,15 +37,11 @@ class CodexHooks(api.Hooks):
             witness.seen(note["home"], note["id"], ended=event == "SessionEnd")
         if event == "Stop":
             return 0, _unconfirmed(note["id"]), note
+        if event == "UserPromptSubmit":
+            message = Outbox(NAME, note["home"], note["id"], for_prompt=True).take()
+            return 0, with_context(message, event) if message else "", note
         if event == "SessionStart":
-            from wakeline.hosts.codex import launch, logins
-
-            if seen := launch.of_hook():
-                known, note["headless"] = seen
-                # A new time of beginning tells the daemon that Codex has read its settings anew.
-                signed_in = logins.in_file(note["home"])
-                note["launch"] = known | {"signed_in": signed_in, "began": time.time()}
-                witness.started(note["home"], note["id"], launch.ancestor_pid())
+            note |= _start(note["home"], record, payload.get("source"))
             if not note.get("headless"):
                 note["stirs_others"] = True  # its terminal may have left another thread for it
                 if payload.get("source") == "fork":
@@ -73,9 +69,24 @@ class CodexHooks(api.Hooks):
 ROLE = CodexHooks()
 
 
-def with_context(text: str) -> str:
-    output = {"hookEventName": "PostToolUse", "additionalContext": text}
+def with_context(text: str, event: str = "PostToolUse") -> str:
+    output = {"hookEventName": event, "additionalContext": text}
     return json.dumps({"hookSpecificOutput": output})
+
+
+def _start(home: str, record: str, source: object) -> dict[str, Any]:
+    """What the note says of how this Codex was started, and by whom."""
+    from wakeline.hosts.codex import clients, launch, logins
+
+    if not (seen := launch.of_hook()):
+        return {}
+    known, is_exec = seen
+    client = clients.of_hook(home, record, is_new=source not in ("resume", "compact"))
+    # A new time of beginning tells the daemon that Codex has read its settings anew.
+    known |= {"signed_in": logins.in_file(home), "began": time.time(), "client_seen": True}
+    witness.started(home, thread_of(record), launch.ancestor_pid())
+    headless = client["is_program"] if client else is_exec
+    return {"launch": known, "client": client, "headless": headless}
 
 
 def _forked_from(record: str) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wakeline.core.launch import Launch
     from wakeline.hosts.values import Effect
 
+STDIO, SHARED_SOCKET = "stdio://", "unix://"  # where an app server may listen
 _LOGINS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 # Set by an outer Codex for its shell, or by the daemon for itself.
 _PASSING = ("CODEX_THREAD_", "CODEX_SESSION_", "CODEX_TOOL_", "CODEX_SANDBOX", "CODEX_INTERNAL_")
@@ -138,6 +139,14 @@ def account_in(home: str) -> str:
 def is_exec(argv: Sequence[str]) -> bool:
     words = (values[0] for flag, values in FLAGS.parse(argv[1:]) if not flag)
     return next(words, "") in ("exec", "e", "review")
+
+
+def server_address(argv: Sequence[str]) -> str | None:
+    """Where this Codex listens, or None if it is no app server."""
+    options = list(FLAGS.parse(argv[1:]))
+    if ("", ["app-server"]) not in options:
+        return None
+    return next(("".join(values) for flag, values in options if flag == "--listen"), STDIO)
 
 
 def without_replaced(flags: Sequence[str]) -> list[str]:

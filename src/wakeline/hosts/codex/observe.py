@@ -6,16 +6,19 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import BinaryIO
 
-from wakeline.core.decision import UNATTENDED
+from wakeline.core.decision import QUEUE_PAUSED, UNATTENDED
 from wakeline.core.events import Quota, TurnEnded, TurnStarted, Window
 from wakeline.core.launch import Launch
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
 from wakeline.hosts.codex import (
     NAME,
+    clients,
     hook,
     launch,
+    old_adapter,
     providers,
     rollout,
     rpc,
@@ -64,6 +67,8 @@ class CodexObserver(api.Observer):
         return _with_clearing(session, seen)
 
     def presence(self, session: Session, closely: bool) -> Presence:
+        if old_adapter.made(session) and old_adapter.has_open(session):
+            return Presence("waiting", detail=old_adapter.NO_ROUTE)
         lock = os.path.join(self.watched(session.home), f"{session.id}.lock")
         if not _is_held(lock):
             path = storage.current(session)
@@ -75,10 +80,11 @@ class CodexObserver(api.Observer):
         if not closely:
             return Presence("open")
         found = _in_daemon(session) or _by_holder(lock)
-        in_terminal = found.via in ("daemon", "terminal")
+        is_paused = found.via in ("terminal", "client") and _was_interrupted(session)
+        in_terminal = found.via == "terminal" or (found.via == "daemon" and not session.client)
         if in_terminal and terminals.may_have_left(session):
             return found._replace(detail=UNATTENDED)
-        return found
+        return found._replace(detail=QUEUE_PAUSED) if is_paused else found
 
     def quota(self, session: Session, program: Sequence[str]) -> Quota | None:
         """The account's reading or, if `session.model` is set, that of the model's own limit."""
@@ -193,12 +199,35 @@ def _follow(session: Session, path: str, skip: bool) -> Observation:
         if reader.current("account") and (account := (session.launch or {}).get("account")):
             reader.fields["account"] = account  # its user may have resumed it under another
         seen = records.follow_in(file, reader, path, skip)
+        if not seen.more and not seen.fields["cursor"].get("client_sought"):
+            seen = _with_client(session, seen, file)
     seen.fields["cursor"]["all_read"] = not seen.more
     began = seen.fields["cursor"].pop("to_vouch_for", None)
     if began and session.launch and witness.missed(session.home, session.id, began):
         seen = seen._replace(fields={**seen.fields, "launch": None})
     seen = services.track(session, seen, service_of, anew="provider" in seen.fields)
     return seen._replace(parent=parent)
+
+
+def _with_client(session: Session, seen: Observation, file: BinaryIO) -> Observation:
+    """Take the thread's creator for its client, unless it is known who has had it since."""
+    known, cursor = session.launch or {}, seen.fields["cursor"]
+    is_tasks = session.supervised or "chosen" in known
+    if session.client or known.get("client_seen") or is_tasks or cursor.get("typed"):
+        cursor["client_sought"] = True
+        return seen
+    head = rollout.read_head(file)
+    cursor["client_sought"] = bool(head)
+    client = clients.of_record(head)
+    taken_by_shell = bool(known) and session.headless and head.get("source") != "exec"
+    if not client or taken_by_shell:
+        return seen
+    fields = {**seen.fields, "client": client, "headless": client["is_program"]}
+    return seen._replace(fields=fields)
+
+
+def _was_interrupted(session: Session) -> bool:
+    return bool((session.cursor or {}).get("interrupted"))
 
 
 def _with_clearing(session: Session, seen: Observation) -> Observation:
@@ -259,7 +288,7 @@ def _in_daemon(session: Session) -> Presence | None:
 
 
 def _by_holder(lock: str) -> Presence:
-    """Tell `codex exec`, for which nothing may be queued, from a terminal with no daemon."""
+    """Tell `codex exec`, for which nothing may be queued, from a terminal or a client."""
     import psutil
 
     for process in psutil.process_iter():
@@ -270,8 +299,10 @@ def _by_holder(lock: str) -> Presence:
                 argv = process.cmdline()
                 if launch.is_exec(argv):
                     return Presence("open", headless=True, via="exec")
-                loading = "--listen" in argv and "app-server" in argv
-                return Presence("open", via="" if loading else "terminal", pid=process.pid)
+                # If it is the daemon, that is still loading the thread.
+                vias = {None: "terminal", launch.SHARED_SOCKET: ""}
+                via = vias.get(launch.server_address(argv), "client")
+                return Presence("open", via=via, pid=process.pid)
         except psutil.Error:
             continue
     return Presence("open")

@@ -179,6 +179,7 @@ class Rollout(records.Reader):
         match payload.get("type"):
             case "task_started":
                 self.state.update(asked=at, limits=None, typed=_trigger(payload) == "user")
+                self.state.pop("interrupted", None)
                 if _trigger(payload) == "exec" and self.current("provider"):
                     self.state["provider_basis"] = None  # a new process has read the settings anew
                     self.use_provider(providers.name_of(self.current("provider")))
@@ -205,6 +206,7 @@ class Rollout(records.Reader):
             case "task_complete":
                 yield events.TurnEnded(at, "ok")
             case "turn_aborted":
+                self.state["interrupted"] = True
                 yield events.TurnEnded(at, "interrupted")
 
     def _item(self, item: Json, at: float) -> Iterator[Event]:

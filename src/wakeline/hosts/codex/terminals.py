@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 
 from wakeline.core.model import Json, Session
-from wakeline.hosts.codex import launch, providers
+from wakeline.hosts.codex import clients, launch, providers
 from wakeline.system import files
 
 _COMMANDS = "slash_command_usage.json"
@@ -115,7 +115,7 @@ def _running(home: str) -> set[int]:
             if "codex" not in process.name().lower():
                 continue
             argv = process.cmdline()
-            if launch.is_exec(argv) or "app-server" in argv:
+            if launch.is_exec(argv) or "app-server" in argv or clients.ADAPTER in process.name():
                 continue
             if any(file.path.startswith(home + os.sep) for file in process.open_files()):
                 found.add(process.pid)
