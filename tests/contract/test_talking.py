@@ -1,5 +1,6 @@
 """`reply`, `send --next`, `send --wait` and `send --at reset`, on each real host."""
 
+import re
 import threading
 
 import pytest
@@ -16,6 +17,7 @@ PROMPTS = ["First errand.", "Second errand.", "Third errand."]
 
 @pytest.mark.parametrize("is_open", [True, False], ids=["open", "closed"])
 def test_three_follow_ups_across_a_limit_are_three_turns_in_order(host, box, is_open):
+    box.settings('stand_back = "1s"')
     lined_up = threading.Event()
     host.model.push(Say("Ready."), Say("One.", gate=lined_up), Limit(2))
     if is_open:
@@ -76,19 +78,21 @@ def test_a_reply_resumes_a_terminal_that_was_closed(host, box):
 
 
 def test_a_reply_never_answers_an_approval(host, box):
-    flags, asking = [], host.try_write()
+    flags, asking = ["--permission-mode", "default"], host.try_write()
     if host.name == "codex":
         flags = ["-s", "read-only", "-c", 'approval_policy="on-request"']
         more = {"sandbox_permissions": "require_escalated", "justification": "It is needed."}
         asking = Shell("touch new", more)
     elif host.name == "opencode":
+        flags = []
         host.configure({"permission": {"bash": "ask"}})
     host.model.push(asking)
-    session = host.open(*flags).ask("Begin.").session
-    box.wait(lambda: box.json("explain", session)["state"] == "waiting")
+    tui = host.open(*flags)
+    session = tui.ask("Begin.").session
+    tui.wait_for(re.compile("Would you like to run|Do you want to proceed|Permission required"))
 
     refusal = box.json("reply", session, "yes", check=False)["error"]
-    assert refusal["code"] == "needs_approval"
+    assert "approval" in refusal["message"]
     assert box.wakes() == []
 
 

@@ -4,8 +4,7 @@ import os
 from datetime import tzinfo
 
 from wakeline import hosts
-from wakeline.actions import access, capture, resolver, status
-from wakeline.core import turns
+from wakeline.actions import access, capture, looking, resolver, status
 from wakeline.core.events import Failure, Progress, TurnEnded, TurnStarted
 from wakeline.core.model import Session
 from wakeline.core.names import project
@@ -59,7 +58,7 @@ def session(given: str | None, capture_to: str | None = None) -> Result:
     with access.reading() as context:
         db = context.db
         known = sessions.root_of(db, resolver.session_or_latest(db, given))
-        fresh = _look(known)
+        fresh = looking.look(known)
         fresh, ending = _last_ending(fresh, context.settings)
         facts = context.facts()(fresh)
         rows = [status.describe(context, wake, facts) for wake in wakes.open_for(db, fresh.key)]
@@ -93,22 +92,6 @@ def session(given: str | None, capture_to: str | None = None) -> Result:
         data["capture"] = os.path.abspath(capture_to)
         outlook = [*outlook, f"Wrote {capture_to}. Read it before you post it."]
     return Result(data, "\n".join(lines + outlook))
-
-
-def _look(session: Session) -> Session:
-    """The session as its host shows it at this moment. Nothing is stored."""
-    if not session.id:
-        return session
-    observer = hosts.observer(session.host)
-    presence = observer.presence(session, True)
-    seen = observer.observe(session, True)
-    session = session._replace(**seen.fields)
-    for event in seen.events:
-        after = session._replace(**turns.session_changes(session, event, ours=False))
-        session = session._replace(in_turn=after.in_turn, last_result=after.last_result)
-    if presence.state == "open":
-        return session._replace(presence="busy" if session.in_turn else "idle", detail="")
-    return session._replace(presence=presence.state, detail=presence.detail)
 
 
 def _last_ending(session: Session, rules: Settings) -> tuple[Session, TurnEnded | None]:

@@ -2,8 +2,7 @@
 
 import time
 
-from wakeline import hosts
-from wakeline.actions import access, callers, messages, resolver, status
+from wakeline.actions import access, callers, looking, messages, resolver, status
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.core.result import Result
@@ -11,7 +10,7 @@ from wakeline.features.api import Context
 from wakeline.features.message.trigger import Message, headline, owe
 from wakeline.features.task import shell_environment, steps, tasks
 from wakeline.features.task.rounds import Task
-from wakeline.store import sessions, wakes
+from wakeline.store import sessions
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
 
@@ -26,6 +25,7 @@ def reply(given: str, text: str) -> Result:
     message = Message(text, if_closed="resume", by_user=not callers.agent(), is_reply=True)
     with access.reading() as context:
         session = sessions.root_of(context.db, resolver.session_named(context.db, given))
+        _refuse_if_running(tasks.of_session(context.db, session.key))
     _refuse_unless_listening(session)
     with access.changing() as context:
         session = sessions.ensure(context.db, session) if session.id else session
@@ -42,30 +42,29 @@ def reply(given: str, text: str) -> Result:
 
 
 def _refuse_unless_listening(session: Session) -> None:
-    if not session.id:
-        return
-    observer, deadline = hosts.observer(session.host), time.monotonic() + WINDING_DOWN
-    presence = observer.presence(session, True)
-    while presence.state == "busy" and time.monotonic() < deadline:
+    deadline, session = time.monotonic() + WINDING_DOWN, looking.look(session)
+    while session.presence == "busy" and time.monotonic() < deadline:
         time.sleep(0.25)
-        presence = observer.presence(session, True)
-    if presence.state == "gone":
-        raise UserError("gone", f"It cannot be answered: {presence.detail}.")
-    if presence.state == "waiting":
-        message = f"wakeline never answers an approval or a menu. {presence.detail}."
+        session = looking.look(session)
+    if session.presence == "gone":
+        raise UserError("gone", f"It cannot be answered: {session.detail}.")
+    if session.presence == "waiting":
+        message = f"wakeline never answers an approval or a menu. {session.detail}."
         raise UserError("needs_approval", message, "Answer it where the session is open.")
-    if presence.state == "busy":
-        raise UserError(
-            "not_waiting", "The session is at work, and waits for no answer.", _SEND_INSTEAD
-        )
+    if session.presence == "busy":  # not every host shows that it waits for an approval
+        message = "The session is at work, or waits for an approval, which wakeline never answers."
+        raise UserError("not_waiting", message, _SEND_INSTEAD)
+
+
+def _refuse_if_running(task: Task | None) -> None:
+    if task and task.state == "running":
+        message = "The task is running, and waits for no answer."
+        raise UserError("not_waiting", message, _SEND_INSTEAD)
 
 
 def _answer_task(context: Context, task: Task, message: Message) -> Wake:
     wake = WAKES.get(context.db, task.id)
-    if task.state == "running" or wakes.running(context.db, task.session):
-        raise UserError(
-            "not_waiting", "The task is running, and waits for no answer.", _SEND_INSTEAD
-        )
+    _refuse_if_running(task)
     if not task.code:
         why = f"The task has not begun, so it has asked nothing: {task.reason}."
         raise UserError("not_waiting", why, f"Mend that, then run: wakeline now {task.id}")
