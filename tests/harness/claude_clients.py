@@ -1,5 +1,6 @@
 """What drives Claude Code over stream-json: stand-ins for its apps, and the real libraries."""
 
+import contextlib
 import json
 import uuid
 from pathlib import Path
@@ -21,6 +22,17 @@ _PROGRAMS = Path(__file__).with_name("claude_programs")
 
 def is_result(event):
     return event.get("type") == "result"
+
+
+@contextlib.contextmanager
+def closing_in_time(client):
+    """The client's host has ended before any wake goes, however soon that is due."""
+    box = client.box
+    box.wakeline("disable")
+    with client:
+        yield client
+    box.wait(lambda: not box.named("claude"), what="the client's Claude Code to end")
+    box.wakeline("enable")
 
 
 class App(LineClient):

@@ -42,6 +42,7 @@ class Launch(TypedDict, total=False):
     chose_provider: bool  # a flag that is not repeated did
     # For the adapter alone:
     process: list[Any]  # the pid and birth of the host
+    client_known: bool  # its hook said who drives it, which an earlier release's did not
     began: float
     client_seen: bool  # the hook said who drives the session, so its record need not
     account: str

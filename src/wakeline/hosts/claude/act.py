@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from wakeline.core import events
+from wakeline.core import clients, events
 from wakeline.core.launch import Launch
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.claude import NAME, default_home, launch, payer
+from wakeline.hosts.claude import NAME, default_home, launch, observe, payer
 from wakeline.hosts.kit import launches, records, services
 from wakeline.hosts.values import Command, Parcel, Presence, Refused, Route
 from wakeline.ipc.outbox import Outbox
@@ -26,7 +26,9 @@ class ClaudeActor(api.Actor):
     )
 
     def route(self, session: Session, presence: Presence) -> Route | None:
-        return None if presence.headless else self.ROUTES["bell"]
+        # A program that makes a single query ends with its turn, and would cut the wake's short.
+        may_end = clients.is_program(session) and presence.via != observe.STAYS_OPEN
+        return None if presence.headless or may_end else self.ROUTES["bell"]
 
     def deliver(self, session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
         if (

@@ -25,25 +25,25 @@ class ClaudeHooks(api.Hooks):
     def on_command(self, payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         home, event = default_home(os.environ), payload["hook_event_name"]
         box = Outbox(NAME, home, payload["session_id"])
-        headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
         note = launches.note(home, payload["session_id"], payload.get("transcript_path"))
         if event == "FileChanged":
-            # A headless run would take the message and never show it to the model.
-            if headless or not (message := box.take()):
+            if not _may_be_rung() or not (message := box.take()):
                 return 0, "", None
             box.touch("woken")
             return 2, message, None
         if event in ("SessionStart", "CwdChanged"):  # a `cd` drops the watch
             if event == "SessionStart":
-                note |= _launch(payload, headless, box)
+                note |= _launch(payload, box)
             watch = {
                 "hookEventName": event,
-                "watchPaths": [box.touch("bell")] if not headless else [],
+                "watchPaths": [box.touch("bell")] if _may_be_rung() else [],
             }
             return 0, json.dumps({"hookSpecificOutput": watch}), note
         if event == "UserPromptSubmit" and _is_second_turn(payload, box):
             reason = "wakeline has already continued this session."
             return 0, json.dumps({"decision": "block", "reason": reason}), None
+        if event == "UserPromptSubmit":  # what this prints goes to the model with the prompt
+            return 0, Outbox(NAME, home, payload["session_id"], for_prompt=True).take() or "", note
         if event in ("StopFailure", "SessionEnd") and "agent_id" not in payload:
             files.remove(box.path("woken"))
         if event == "SessionEnd" and payload.get("reason") == "clear":
@@ -67,17 +67,29 @@ class ClaudeHooks(api.Hooks):
 ROLE = ClaudeHooks()
 
 
-def _launch(payload: Json, headless: bool, box: Outbox) -> dict[str, Any]:
+def _may_be_rung() -> bool:
+    """A plain `-p` never shows the bell's message to the model, and a program expects no turn."""
+    from wakeline.hosts.claude import clients
+
+    client = clients.of_hook()
+    if client and client["opted_in"]:
+        return True
+    return not clients.is_headless(os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""), client)
+
+
+def _launch(payload: Json, box: Outbox) -> dict[str, Any]:
     if payload.get("source") == "compact":
         return {}
-    from wakeline.hosts.claude import launch, payer
+    from wakeline.hosts.claude import clients, launch, payer
 
     # A resume has to begin in the folder where the process did, not where the agent has gone.
     cleared = payload.get("source") == "clear"
     cwd = (cleared and os.environ.get("CLAUDE_PROJECT_DIR")) or payload["cwd"]
     if known := launch.of_hook():
         payer.note(box, known, cwd)
-    return {"launch": known, "headless": headless, "cwd": cwd}
+    client = clients.of_hook()
+    headless = clients.is_headless(os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""), client)
+    return {"launch": known, "client": client, "headless": headless, "cwd": cwd}
 
 
 def _is_second_turn(payload: Json, box: Outbox) -> bool:

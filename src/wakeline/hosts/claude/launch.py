@@ -32,8 +32,11 @@ _CLOUD_LOGINS = {
     "anthropic_aws": ("ANTHROPIC_AWS_API_KEY", "AWS_ACCESS_KEY_ID"),
 }
 _OFF = ("", "0", "false")
-# Set by an outer Claude Code for its shell.
+# Set by an outer Claude Code for its shell, or by a client for its own pipe.
 _PASSING = (
+    "CLAUDE_AGENT_SDK_VERSION",
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE",
     "CLAUDE_CODE_SESSION_",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_MESSAGING_",
@@ -163,6 +166,7 @@ def of_hook() -> Launch | None:
         return None
     binary, argv, env, _ = process
     launch = ROLE.record(binary, env) | {"process": [int(pid), processes.birth(int(pid))]}
+    launch["client_known"] = True
     options = list(FLAGS.parse(argv[1:]))
     launch["unknown"] = new_flags.found_in("claude", options, FLAGS)
     for flag, values in options:

@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from wakeline.core.clients import is_program
 from wakeline.core.events import Quota, TurnStarted, Window
 from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
 from wakeline.hosts import api
-from wakeline.hosts.claude import NAME, payer, transcript
+from wakeline.hosts.claude import NAME, clients, old_adapter, payer, transcript
 from wakeline.hosts.claude.payer import SUBSCRIPTION
 from wakeline.hosts.claude.transcript import Transcript
 from wakeline.hosts.kit import records, services
@@ -18,6 +19,12 @@ from wakeline.hosts.values import Observation, Presence
 from wakeline.system import files, platforms, processes
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
+STAYS_OPEN = "stays open"  # a note to `Actor.route`: the process has been idle for a while
+_STAYING_SECONDS = 5
+_NO_HOOKS = (
+    "its program runs Claude Code without wakeline's hooks, so no wake can reach it; start it "
+    'again with "user" among its setting sources'
+)
 
 
 class ClaudeObserver(api.Observer):
@@ -38,6 +45,7 @@ class ClaudeObserver(api.Observer):
             return Observation([], payer.of(session, ""))
         process = (session.launch or {}).get("process")
         ended = process and not processes.is_alive(*process)  # asked before the last rows are read
+        reader.catch_up_on_client(path)
         seen = records.follow(reader, path, skip)
         if ended and not seen.more:
             seen.fields["cursor"]["ended"] = process
@@ -54,19 +62,15 @@ class ClaudeObserver(api.Observer):
 
     def presence(self, session: Session, closely: bool) -> Presence:
         holders = [entry for entry in running(session.home) if entry["sessionId"] == session.id]
-        if not holders:
-            if _transcript(session):
-                return Presence("closed")
-            return Presence(
-                "gone", detail="the session has no transcript: it was deleted, or not used"
-            )
-        entry = min(holders, key=_is_headless)
-        if entry.get("status") == "waiting":
-            what = one_line(str(entry.get("waitingFor", "a prompt")), 60)
-            fix = "close the menu with Esc" if what == "dialog open" else "answer it"
-            return Presence("waiting", detail=f"Claude Code waits for you ({what}): {fix}")
-        busy = entry.get("status") == "busy" or _is_headless(entry)
-        return Presence("busy" if busy else "idle", _is_headless(entry), pid=entry.get("pid", 0))
+        if attended := [entry for entry in holders if not _is_plain_run(entry)]:
+            return _presence_in(attended[0], session)
+        if old_adapter.has_open(session):
+            return Presence("waiting", detail=old_adapter.ADVICE)
+        if holders:
+            return Presence("busy", headless=True, pid=holders[0].get("pid", 0))
+        if _transcript(session):
+            return Presence("closed")
+        return Presence("gone", detail="the session has no transcript: it was deleted, or not used")
 
     def quota(self, session: Session, program: Sequence[str]) -> Quota | None:
         """The reading that wakeline's mod saved after the latest reply of any session."""
@@ -108,7 +112,7 @@ def running(home: str) -> Iterator[Json]:
             time.sleep(0.05)  # being rewritten; taking it for closed would fork the session
             entry = files.read_json(path)
         if isinstance(entry, dict) and "sessionId" in entry and _same_process(entry, born):
-            yield entry
+            yield {"pid": int(pid), **entry}
 
 
 def _same_process(entry: Json, born: str) -> bool:
@@ -117,8 +121,26 @@ def _same_process(entry: Json, born: str) -> bool:
     return bool(float(born) <= entry.get("startedAt", 0) / 1000 + 5)
 
 
-def _is_headless(entry: Json) -> bool:
-    return str(entry.get("entrypoint")).startswith("sdk")
+def _is_plain_run(entry: Json) -> bool:
+    """Whether it is a `claude -p` that was given its one prompt, as wakeline's own runs are."""
+    entrypoint = str(entry.get("entrypoint"))
+    return entrypoint.startswith("sdk") and not clients.of_process(entry["pid"], entrypoint, {})
+
+
+def _presence_in(entry: Json, session: Session) -> Presence:
+    """Of a session that a terminal or a client has open."""
+    status, pid = entry.get("status"), entry.get("pid", 0)
+    if is_program(session) and session.launch is None:
+        return Presence("waiting", detail=_NO_HOOKS)
+    if status == "waiting" and not is_program(session):  # a program answers by itself
+        what = one_line(str(entry.get("waitingFor", "a prompt")), 60)
+        fix = "close the menu with Esc" if what == "dialog open" else "answer it"
+        return Presence("waiting", detail=f"Claude Code waits for you ({what}): {fix}")
+    if status in ("busy", "waiting"):
+        return Presence("busy", pid=pid)
+    idle_since = entry.get("statusUpdatedAt", entry.get("startedAt", 0)) / 1000
+    stays = abs(time.time() - idle_since) >= _STAYING_SECONDS
+    return Presence("idle", via=STAYS_OPEN if stays else "", pid=pid)
 
 
 def _at(home: str, path: str) -> Session:

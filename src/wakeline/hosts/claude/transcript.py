@@ -10,7 +10,7 @@ from wakeline.core.events import Event
 from wakeline.core.model import Json
 from wakeline.core.text import one_line
 from wakeline.core.wording import tokens_in
-from wakeline.hosts.claude import failures, payer
+from wakeline.hosts.claude import clients, failures, payer
 from wakeline.hosts.kit import records
 
 _LAST_STOPS = ("end_turn", "stop_sequence", "refusal")
@@ -30,13 +30,37 @@ def is_prompt(row: Json) -> bool:
     return row.get("type") == "user" and ("promptSource" in row or "permissionMode" in row)
 
 
+def _is_asked(row: Json) -> bool:
+    """Whether it is the prompt of a person or a program, rather than wakeline's or the host's."""
+    if not is_prompt(row) or row.get("isSidechain"):
+        return False
+    # A host that is too old to name its entrypoint does not name a prompt's source either.
+    is_from_outside = row.get("promptSource") in ("typed", "sdk") or "entrypoint" not in row
+    return is_from_outside and not tokens_in(_text(_blocks(row["message"]["content"])))
+
+
+_LAST_ASKED = (re.compile(rb'"promptSource"'), _is_asked)
+
+
 class Transcript(records.Reader):
     SEEDS = (
         (re.compile(rb'"type": ?"(?:assistant|model)"'), _model_in),
         (re.compile(rb'"type": ?"assistant"'), lambda row: row["type"] == "assistant"),
         (re.compile(rb'"permissionMode"'), is_prompt),
+        _LAST_ASKED,
         (re.compile(rb'"type": ?"session-owner"'), lambda row: row["type"] == "session-owner"),
     )
+
+    def catch_up_on_client(self, path: str) -> None:
+        """Look once for the client in the rows that an earlier release has read."""
+        if self.state.get("client_sought"):
+            return
+        self.state["client_sought"] = True
+        if self.state.get("position") and self._lacks_word_on_client():
+            with open(path, "rb") as file:
+                found = records.last_match(file, _LAST_ASKED, 0, file.seek(0, 2))
+            if found:
+                self._take_client(json.loads(found[1]))
 
     def feed(self, row: Json) -> Iterable[Event]:
         kind = row.get("type")
@@ -50,7 +74,7 @@ class Transcript(records.Reader):
             return []
         if not self.current("cwd"):
             self.fields["cwd"] = records.string(str(row.get("cwd", "")))
-        if self.session.launch is None and "entrypoint" in row:
+        if self.session.launch is None and "entrypoint" in row and not self.current("client"):
             self.fields["headless"] = row["entrypoint"].startswith("sdk")
         model = _model_in(row)
         # A reply names the model without the suffix, such as [1m], that the user chose.
@@ -70,8 +94,10 @@ class Transcript(records.Reader):
                 yield events.ToolEnded(at, str(block["tool_use_id"]))
         if is_prompt(row):
             yield events.TurnStarted(at)
-            if row.get("promptSource") in ("typed", "sdk") and not tokens_in(_text(blocks)):
+            if _is_asked(row):
                 self._doubt_launch(at)
+                if self._lacks_word_on_client():
+                    self._take_client(row)
             yield from (events.Received(at, token) for token in tokens_in(_text(blocks)))
         elif _text(blocks).startswith("[Request interrupted by user"):
             yield events.TurnEnded(at, "interrupted")
@@ -81,12 +107,30 @@ class Transcript(records.Reader):
         process = (self.session.launch or {}).get("process")
         is_new = at > self.session.active_at  # a transcript that was rewritten is read again
         if is_new and process and self.state.get("ended") == process:
-            self.fields["launch"] = None
+            self.fields.update(launch=None, client=None)
+
+    def _lacks_word_on_client(self) -> bool:
+        """Whether no hook has said who drives the session, and no task has taken it over."""
+        known = self.current("launch") or {}
+        return not (known.get("client_known") or "chosen" in known or self.session.supervised)
+
+    def _take_client(self, prompt: Json) -> None:
+        entrypoint, known = str(prompt.get("entrypoint", "cli")), self.current("launch")
+        if known and entrypoint.startswith("sdk") and not self.session.headless:
+            return  # a terminal has opened it since, or its editor is known already
+        client, before = clients.of_entrypoint(entrypoint, known), self.current("client")
+        if client and before and client["name"] == before["name"]:
+            return  # which may have its user's consent
+        if client or before:
+            self.fields.update(client=client, headless=clients.is_headless(entrypoint, client))
 
     def _attachment(self, row: Json, at: float) -> Iterator[Event]:
-        if row["attachment"]["type"] == "queued_command":
-            text = _text(_blocks(row["attachment"]["prompt"]))
-            yield from (events.Received(at, token) for token in tokens_in(text))
+        attachment, text = row["attachment"], ""
+        if attachment["type"] == "queued_command":
+            text = _text(_blocks(attachment["prompt"]))
+        elif attachment["type"] == "hook_success" and attachment["hookEvent"] == "UserPromptSubmit":
+            text = attachment["content"]
+        yield from (events.Received(at, token) for token in tokens_in(text))
 
     def _assistant(self, row: Json, at: float) -> Iterator[Event]:
         message = row["message"]
