@@ -3,7 +3,15 @@
 import threading
 
 import pytest
-from harness.claude_clients import APP_FLAGS, DESKTOP, VSCODE, AcpEditor, App, closing_in_time
+from harness.claude_clients import (
+    APP_FLAGS,
+    DESKTOP,
+    VSCODE,
+    AcpEditor,
+    App,
+    closing_in_time,
+    resume_process,
+)
 from harness.clients import says
 from harness.desktop import Desktop
 
@@ -64,9 +72,15 @@ def test_a_closed_editors_continue_is_held_until_it_is_reopened(desktop, claude,
     assert not claude.woken()
 
     with open_editor(claude, kind, resume=editor.session) as reopened:
+        box.wait_wake(state="delivered", last_result="the turn finished")
+        if kind == ACP:  # its adapter passes nothing on until its first prompt
+            claude.model.push(Say("asked for", when=lambda request: "And now?" in request.text))
+            assert reopened.ask("And now?")["stopReason"] == "end_turn"
+            assert reopened.seen(says("asked for"))
         reopened.wait(says("awake"))
     box.wait_quiet()
     assert len(claude.woken()) == 1
+    assert box.wakeline("history").stdout.count("so keep it open") <= 1
 
 
 def test_a_continue_that_the_desktops_login_blocked_goes_when_it_is_reopened(claude, box):
@@ -142,7 +156,7 @@ def test_loading_a_session_over_acp_stops_its_resume(claude, box):
     with closing_in_time(AcpEditor(claude)) as editor:
         editor.ask("Build it.")
     claude.wait_woken(editor.session)
-    [run] = box.running(lambda process: "-p" in process.cmdline())
+    run = resume_process(box)
 
     with AcpEditor(claude, resume=editor.session) as reopened:
         box.wait(lambda: run not in box.processes(), what="the resume's end")
@@ -166,7 +180,6 @@ def test_the_older_zed_adapter_is_never_resumed_behind(desktop, claude, box):
 
 
 def test_the_older_zed_adapters_own_session_waits_for_the_newer_one(claude, box):
-    claude.model.push(Say("awake", when=is_wake))
     with AcpEditor(claude, "old_claude_acp") as editor:
         editor.ask("Begin.")
         box.wait(lambda: editor.session in claude.records())
@@ -174,5 +187,5 @@ def test_the_older_zed_adapters_own_session_waits_for_the_newer_one(claude, box)
         box.wait_wake(rule="dialog")
     assert "its start was not seen" in box.wait_wake(state="blocked")["reason"]
 
-    with AcpEditor(claude, resume=editor.session) as newer:
-        newer.wait(says("awake"))
+    with AcpEditor(claude, resume=editor.session):
+        assert "where it was open" in box.wait_wake(state="delivered")["reason"]

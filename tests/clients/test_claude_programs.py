@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from harness.claude_clients import STREAMS, VSCODE, App, Program, is_result
+from harness.claude_clients import STREAMS, VSCODE, App, Program, is_result, resume_process
 from harness.desktop import Desktop
 
 from wakeline.hosts.claude.act import ROLE as ACTOR
@@ -136,7 +136,7 @@ def test_a_program_that_resumes_its_session_stops_wakelines_resume(claude, box):
     with Program(claude, "typescript", env=OPTED_IN) as first:
         first.ask("Build it.")
     claude.wait_woken(first.session)
-    [run] = box.running(lambda process: "-p" in process.cmdline())
+    run = resume_process(box)
 
     with Program(claude, "python", resume=first.session) as second:
         box.wait(lambda: run not in box.processes(), what="the resume's end")

@@ -24,6 +24,12 @@ def is_result(event):
     return event.get("type") == "result"
 
 
+def resume_process(box):
+    """The process of wakeline's own resume. A child that it has only just forked looks the same."""
+    found = box.running(lambda process: {"-p", "--resume"} <= set(process.cmdline()))
+    return min(found, key=lambda process: process.create_time())
+
+
 @contextlib.contextmanager
 def closing_in_time(client):
     """The client's host has ended before any wake goes, however soon that is due."""

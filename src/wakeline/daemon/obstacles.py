@@ -5,7 +5,7 @@ from wakeline.core.decision import would_resume
 from wakeline.core.model import Session, Wake
 from wakeline.daemon.runtime import Runtime
 from wakeline.hosts.kit import new_flags
-from wakeline.store import wakes
+from wakeline.store import history, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.system import confinement
 
@@ -53,6 +53,11 @@ def _held_for_client(runtime: Runtime, session: Session, wake: Wake) -> Session:
         obstacle = f"{clients.why_held(session)}, so {advice}"
     elif is_closed and wake.due_at is not None:
         what, obstacle = "held", f"{clients.why_held(session)}, so it waits for the next prompt"
-    if obstacle and obstacle != session.obstacle:
+    # Whoever has reopened the editor for this wake needs no advice to keep it open.
+    is_told = not is_closed and any(
+        history.has(runtime.db, session.key, told, wake.created_at)
+        for told in ("held", "keep_open")
+    )
+    if obstacle and obstacle != session.obstacle and not is_told:
         runtime.context.log(session.key, what, obstacle, wake)
     return SESSIONS.refresh(runtime.db, session, obstacle=obstacle)
