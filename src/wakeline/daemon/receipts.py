@@ -124,7 +124,8 @@ def _trace_beside_prompt(
         wake.state == "waiting" and delivery.started_at < _due_since(wake) <= context.now
         for wake in wakes.open_for(runtime.db, session.key)
     )
-    if world.lies_ready(session) and not (is_outdated or has_company or session.presence == "gone"):
+    is_out_of_reach = session.presence in ("gone", "waiting")
+    if world.lies_ready(session) and not (is_outdated or has_company or is_out_of_reach):
         return
     if world.withdraw_from_prompt(session, delivery.token):
         give_back(runtime, delivery, "", counts=False)
