@@ -27,7 +27,7 @@ def test_text_stays_text_within_eighty_columns_and_no_daemon_starts(box):
     text = box.wakeline("top").stdout
     assert "\x1b" not in text
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert re.search(r"(?s)019b1234-9 .*NEEDS YOU.*\n019b1234-5 .*\[b\]日本.* 1h 5\dm\n", text)
+    assert re.search(r"(?s)019b1234-9 .*NEEDS YOU.*\n\[b\]日本.* 019b1234-5 .* 1h 5\dm\n", text)
     assert "blocked: [red]x[/] :smile: #(id) $(id)" in text
     assert "the daemon is not running" in text
     assert not (box.state / "daemon.lock").exists()
@@ -74,7 +74,7 @@ def test_it_follows_a_real_session_from_its_limit_to_its_wake(claude, box):
     tui.wait_for("Nothing is waiting.")
     claude.model.push(Shell("true"), Limit(7190))
     session = claude.run("Do the work.", *claude.unrestricted())
-    tui.wait_for(re.compile(rf"{session[:8]} +claude +project +limit +1h 5\dm"))
+    tui.wait_for(re.compile(rf"Do the work. +{session[:8]} +claude +project +limit +1h 5\dm"))
     tui.wait_for("waiting for the usage limit to reset")
     tui.wait_for(re.compile(r"claude +week +██░+ +10%"))
 

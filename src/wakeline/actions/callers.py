@@ -70,7 +70,7 @@ def may_start_programs() -> bool:
 def own_session(db: Database) -> Session:
     """The calling agent's. Its key is 0 if it is not stored yet."""
     if not (caller := agent()):
-        hint = "Pass --session ID, or run this from an agent's shell."
+        hint = "Pass --session NAME, or run this from an agent's shell."
         raise UserError("no_session", "No session is named.", hint)
     return sessions.find(db, *caller) or Session(*caller)
 

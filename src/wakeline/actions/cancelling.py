@@ -4,10 +4,9 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from wakeline.actions import access, callers, resolver, schedules
+from wakeline.actions import access, callers, naming, resolver, schedules
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
-from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
@@ -26,6 +25,7 @@ RECALL_SECONDS = 10
 
 def cancel(given: str | None, everything: bool, kill: bool, only: Session | None = None) -> Result:
     """`only` is the session that asked from a sandbox, and the one whose wakes it may cancel."""
+    given = given and resolver.settled(given)
     if given and not only and (paused := _paused_schedule(given)):
         removed = schedules.remove(paused, schedules.scope(None))
         data = {"cancelled": [paused], "too_late": [], "killed": [], "still_running": []}
@@ -119,13 +119,12 @@ def confirm_cancelled(named: Sequence[Wake]) -> Result:
             if all(wake.state != "sending" for wake in after) or time.monotonic() > deadline:
                 break
             time.sleep(0.05)
-        projects = {w.session: project(SESSIONS.get(db, w.session).cwd) for w in after}
+        keys = {wake.session for wake in after}
+        owners = {key: naming.name(db, SESSIONS.get(db, key)) for key in keys}
     done = [wake for wake in after if wake.state == "cancelled"]
     late = [wake for wake in after if wake.state != "cancelled"]
     lines = [
-        " ".join(
-            ["Cancelled", w.kind, w.id, *one_line(w.label).split(), f"({projects[w.session]})."]
-        )
+        " ".join(["Cancelled", w.kind, w.id, *one_line(w.label).split(), f"({owners[w.session]})."])
         for w in done
     ]
     lines += [f"Too late for {w.kind} {w.id}: the session already has it." for w in late]

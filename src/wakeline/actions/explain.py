@@ -4,10 +4,9 @@ import os
 from datetime import tzinfo
 
 from wakeline import hosts
-from wakeline.actions import access, capture, looking, resolver, status
+from wakeline.actions import access, capture, looking, naming, resolver, status
 from wakeline.core.events import Failure, Progress, TurnEnded, TurnStarted
 from wakeline.core.model import Session
-from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.settings import Settings
 from wakeline.core.times import format_local, rfc3339
@@ -64,9 +63,10 @@ def session(given: str | None, capture_to: str | None = None) -> Result:
         rows = [status.describe(context, wake, facts) for wake in wakes.open_for(db, fresh.key)]
         settled = new_flags.settled(fresh, context.settings)
         outlook = _outlook(context, settled, bool(rows))
+        name, short_id = naming.name(db, fresh), naming.short_id(db, fresh)
     flag_rules = (settled.launch or {}).get("rules", [])
     where = f"{fresh.presence} ({fresh.detail})" if " " in fresh.detail else fresh.presence
-    lines = [f"{project(fresh.cwd)}  {fresh.host} {fresh.id} is {where}."]
+    lines = [f"{naming.heading(name, fresh.host, short_id, fresh.cwd)} is {where}."]
     lines += [f"Last result: {fresh.last_result}"] if fresh.last_result else []
     failure = ending.failure if ending else None
     if failure and failure.rule:
@@ -78,6 +78,7 @@ def session(given: str | None, capture_to: str | None = None) -> Result:
     data = {
         "host": fresh.host,
         "session_id": fresh.id,
+        "name": name,
         "cwd": fresh.cwd,
         "state": fresh.presence,
         "headless": fresh.headless,

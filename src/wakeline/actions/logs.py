@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 from wakeline.actions import callers, resolver, tasks
 from wakeline.core.errors import UserError
 from wakeline.features.job import jobs
+from wakeline.features.task import journal
 from wakeline.ipc import keepers
 from wakeline.store import database
 
@@ -25,22 +26,22 @@ def find(given: str | None, session: str | None) -> Log:
         owner = None
         if given is None and (session is not None or callers.agent()):
             owner = resolver.session(db, session)
-        name = owner.id if owner else given
-        job = jobs.latest_of(db, owner.key) if owner else resolver.job(db, given or "")
-        if not job and (path := tasks.log_path(db, name)):
-            return Log(path, lambda: _task_runs(name))
+        name = (owner.id or session) if owner else given
+        job = jobs.latest_of(db, owner.key) if owner else resolver.job(db, name or "")
+        if not job and (found := resolver.tasks_named(db, name)):
+            return Log(journal.path(found[0].id), lambda: _task_runs(found[0].id))
         if name is None:
             job = jobs.latest(db)
     if not job:
-        unknown = f"No job or task has an id that starts {given!r}."
+        unknown = f"No job or task is called {given!r}."
         what = "No job has a log." if given is None else unknown
         raise UserError("no_log", what, "See: wakeline status --all")
     return Log(job.log, lambda: keepers.lives(job.id))
 
 
-def _task_runs(name: str | None) -> bool:
+def _task_runs(task_id: str) -> bool:
     with database.opened(read_only=True) as db:
-        return tasks.is_running(db, name)
+        return tasks.is_running(db, task_id)
 
 
 def read(log: Log, lines: int | None, follow: bool) -> Iterator[bytes]:

@@ -3,16 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from wakeline.actions import callers, start
+from wakeline.actions import callers, naming, start
 from wakeline.core.model import Session
-from wakeline.core.names import project
 from wakeline.features.api import Context
 from wakeline.features.budget.reserve import reserve_doubt
 from wakeline.features.continues.rule import left_alone
 from wakeline.features.keep_awake import distribution
 from wakeline.features.limit import holds
 from wakeline.store import history, sessions
-from wakeline.store.database import AFTER_DAMAGE, damaged_copies, get_meta
+from wakeline.store.database import AFTER_DAMAGE, Database, damaged_copies, get_meta
 from wakeline.system import awake, paths
 
 MOST = 5  # sessions of each kind that are named
@@ -56,17 +55,17 @@ def _of_hooks(now: float) -> Iterator[str]:
 def _of_sessions(context: Context) -> Iterator[str]:
     db, settings, since = context.db, context.settings, context.now - 86400
     asking = sessions.asking_in_woken_turn(db)
-    yield from _some([(s, f"its woken turn has stopped: {s.detail}") for s in asking])
-    yield from _some([(s, s.problem or s.warning) for s in sessions.troubled_since(db, since)])
+    yield from _some(db, [(s, f"its woken turn has stopped: {s.detail}") for s in asking])
+    yield from _some(db, [(s, s.problem or s.warning) for s in sessions.troubled_since(db, since)])
     # Leaving a session alone is the user's own choice. It surprises only where other wakes go on.
     listed = settings.ignore_sessions or settings.ignore_folders or not settings.wake_headless
     owed = sessions.owed_since(db, since, only_ignored=not listed)
     whys = ((s, left_alone(s, settings)) for s in owed)
-    yield from _some([(s, f"a limit will not wake it: {why}") for s, why in whys if why])
+    yield from _some(db, [(s, f"a limit will not wake it: {why}") for s, why in whys if why])
 
 
-def _some(troubled: list[tuple[Session, str]]) -> Iterator[str]:
+def _some(db: Database, troubled: list[tuple[Session, str]]) -> Iterator[str]:
     for session, trouble in troubled[:MOST]:
-        yield f"{session.host} {session.id} ({project(session.cwd)}): {trouble}"
+        yield f"{naming.heading_of(db, session)}: {trouble}"
     if troubled[MOST:]:
         yield f"and {len(troubled) - MOST} more sessions like that"

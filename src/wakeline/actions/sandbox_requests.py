@@ -33,7 +33,7 @@ def begin(
 ) -> Result | int:
     """Start a job or a condition. One that stays in this shell is `say`d, and gives its code."""
     check(order)
-    callers.require_own_session(session, "start work for")
+    session = resolver.own_session_only(session, "start work for")
     if not (found := callers.sandboxed_shell()):
         with access.reading() as context:
             owner = resolver.session(context.db, session)
@@ -54,6 +54,7 @@ def cancel(given: str | None, everything: bool, kill: bool) -> Result:
         return cancelling.cancel(given, everything, kill)
     if everything:
         callers.require_right_to_cancel_all()
+    given = given and resolver.settled(given)
     with access.reading() as context:  # so that a wrong id is refused here, with exit code 1
         cancelling.select(context, given, False, kill, resolver.session(context.db, None))
     return _ask({"verb": "cancel", "given": given, "kill": kill})
@@ -62,7 +63,7 @@ def cancel(given: str | None, everything: bool, kill: bool) -> Result:
 def send(message: Message, session: str | None, limit_ends: float | None = None) -> Result:
     if not callers.is_shut_out():
         return messages.send(message._replace(by_user=not callers.agent()), session, limit_ends)
-    callers.require_own_session(session, "send to")
+    resolver.own_session_only(session, "send to")
     terms = {"at": message.at, "if_closed": message.if_closed, "next": message.is_next}
     return _ask({"verb": "send", "text": message.text, **terms})
 

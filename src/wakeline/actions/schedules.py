@@ -5,10 +5,9 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
-from wakeline.actions import access, callers, cancelling, resolver
+from wakeline.actions import access, callers, cancelling, naming, resolver
 from wakeline.core.errors import UserError
 from wakeline.core.model import NEEDS_PERSON, Session, Wake
-from wakeline.core.names import project
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, rfc3339, zone
@@ -31,9 +30,11 @@ def add(request: Request, spelling: Spelling, owner: Session, by_user: bool = Fa
         owner = resolver.stored_root(db, owner)
         planned = plan(request, now, spelling)._replace(by_user=by_user and not callers.agent())
         schedule = changes.add(context, planned, owner)
+    with database.opened(read_only=True) as db:
+        whose = f"{naming.name(db, owner)} ({owner.host} {naming.short_id(db, owner)})"
     coming, summary = schedule.coming(3), wording.summary(schedule, now)
     lines = [
-        f"Added schedule {schedule.id} to {owner.host} {owner.id}: {summary}.",
+        f"Added schedule {schedule.id} to {whose}: {summary}.",
         "Next:",
         *(f"  {_on_clock(at, schedule.zone)}" for at in coming),
         f"If the session is closed then, {IF_CLOSED[schedule.if_closed]}.",
@@ -49,9 +50,10 @@ def listing(owner: Session | None) -> Result:
         found = schedules.unexpired(db, now, _key(db, owner))
         owners = {key: SESSIONS.get(db, key) for key in {s.session for s in found}}
         jobs = [_job(s, owners[s.session], wakes.open_from(db, s.id), now) for s in found]
+        headings = {key: naming.heading_of(db, session) for key, session in owners.items()}
     lines: list[str] = []
     for schedule, job in zip(found, jobs, strict=True):
-        lines += _render(schedule, owners[schedule.session], job, now)
+        lines += _render(schedule, headings[schedule.session], job, now)
     return Result({"jobs": jobs}, "\n".join(lines) or "There are no schedules.")
 
 
@@ -151,7 +153,7 @@ def _job(schedule: Schedule, owner: Session, owed: Sequence[Wake], now: float) -
     }
 
 
-def _render(schedule: Schedule, owner: Session, job: dict[str, Any], now: float) -> list[str]:
+def _render(schedule: Schedule, owner: str, job: dict[str, Any], now: float) -> list[str]:
     next_at = schedule.retry_at or schedule.next_at
     state = f"{'next' if next_at > now else 'due since'} {format_local(next_at, now)}"
     if "stopped" in job:
@@ -160,7 +162,7 @@ def _render(schedule: Schedule, owner: Session, job: dict[str, Any], now: float)
     return [
         "  ".join(filter(None, head)),
         f"    {wording.summary(schedule, now)}, if closed: {schedule.if_closed}",
-        f"    {project(owner.cwd)}  {owner.host} {owner.id}",
+        f"    {owner}",
         f"    > {one_line(schedule.prompt, 90)}",
     ]
 

@@ -13,6 +13,7 @@ from wakeline.store.wakes import WAKES
 
 
 def now(given: str) -> Result:
+    given = resolver.settled(given)
     with access.changing() as context:
         callers.spare_others_schedules(context.db, resolver.wakes_named(context.db, given))
         tasks.hurry(context, resolver.wakes_named(context.db, given))

@@ -4,18 +4,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from wakeline import __version__
-from wakeline.actions import access, problems, resolver
+from wakeline.actions import access, naming, problems, resolver
 from wakeline.core import clients
 from wakeline.core.decision import QUEUE_PAUSED, Facts, decide, with_next_prompt, would_resume
 from wakeline.core.durations import format_duration
-from wakeline.core.model import NEEDS_PERSON, OPEN, Wake
-from wakeline.core.names import project
+from wakeline.core.model import NEEDS_PERSON, OPEN, Session, Wake
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339, rfc3339
 from wakeline.features.api import Context
 from wakeline.ipc import doorbell, inbox, takeover
 from wakeline.store import database, sessions, wakes
+from wakeline.store.database import Database
+from wakeline.store.sessions import SESSIONS
+from wakeline.store.wakes import WAKES
 from wakeline.system import paths
 
 Row = dict[str, Any]
@@ -24,10 +26,13 @@ MOST_SESSIONS, MOST_WAKES = 20, 5  # shown to a person, and of one session
 _FOR_PERSON = ("dialog", "no_credit", "moved", "client")  # the rules that only a person can satisfy
 
 
-def status(show_all: bool = False, session: str | None = None) -> Result:
+def status(show_all: bool = False, session: str | None = None, cut: bool = False) -> Result:
+    """With `cut`, only the titles are read that `render` shows of a long list."""
     with access.reading() as context:
         only = None if session is None else resolver.session(context.db, session).key
         data = snapshot(context, show_all, only)
+        groups = by_session(data["wakes"], context.now)
+        add_titles(context.db, groups[: MOST_SESSIONS if cut else None])
     owed = any(row["state"] in ("waiting", "sending") for row in data["wakes"])
     running = data["daemon"]["running"]
     if (running and takeover.is_due()) or (not running and (owed or inbox.pending())):
@@ -36,13 +41,14 @@ def status(show_all: bool = False, session: str | None = None) -> Result:
 
 
 def snapshot(context: Context, show_all: bool = False, session: int | None = None) -> Row:
-    """The value of `status --json`. It reads the store and asks no host."""
+    """The value of `status --json`, but that no wake's session is named by its title yet."""
     with database.snapshot(context.db):
         enabled, facts_of = database.is_enabled(context.db), context.facts()
         found = wakes.listed(context.db, show_all, session)
         owners = sessions.brief(context.db, {wake.session for wake in found})
         facts = {key: facts_of(owner) for key, owner in owners.items()}
-        rows = [describe(context, wake, facts[wake.session]) for wake in found]
+        named = {key: _names(context.db, owner) for key, owner in owners.items()}
+        rows = [describe(context, w, facts[w.session]) | named[w.session] for w in found]
         owed = (owners[wake.session] for wake in found if wake.state == "waiting")
         warnings = problems.problems(context, owed)
         due = _next_due(rows, context.now) if enabled else None
@@ -58,6 +64,21 @@ def snapshot(context: Context, show_all: bool = False, session: int | None = Non
         "sleep_warning": sleep_warning,
         "problems": warnings,
     }
+
+
+def add_titles(db: Database, groups: Iterable[list[Row]]) -> None:
+    """Name each session's rows as a person knows it, which takes reading its host's record."""
+    for rows in groups:
+        if session := session_behind(db, rows[0]["id"]):
+            name = naming.name(db, session)
+            for row in rows:
+                row["name"] = name
+
+
+def session_behind(db: Database, wake_id: str) -> Session | None:
+    """A wake's session, unless the store has just dropped it."""
+    wake = WAKES.find(db, wake_id)
+    return SESSIONS.find(db, wake.session) if wake else None
 
 
 def describe(context: Context, wake: Wake, facts: Facts) -> Row:
@@ -126,14 +147,14 @@ def render(data: Row, now: float, everything: bool = False) -> str:
     shown = 0
     for rows in by_session(data["wakes"], now)[: None if everything else MOST_SESSIONS]:
         first, some = rows[0], rows[: None if everything else MOST_WAKES]
-        where = f"{first['host']} {first['session_id'] or '(not started)'}"
-        lines += ["", f"{project(first['cwd'])}  {one_line(where)}, {first['session_state']}"]
+        heading = naming.heading(first["name"], first["host"], first["short_id"], first["cwd"])
+        lines += ["", f"{heading}, {first['session_state']}"]
         lines += [line for row in some for line in render_wake(row, now)]
         if first["last_result"]:
             lines.append(f"  Last result: {one_line(first['last_result'], 120)}")
         shown += len(some)
     if hidden := len(data["wakes"]) - shown:
-        more = "See them with --session ID, --all or wakeline top."
+        more = "See them with --session NAME, --all or wakeline top."
         lines += ["", f"{tally(data['wakes'])}; {hidden} not shown. {more}"]
     if data["sleep_warning"]:
         lines += ["", one_line(data["sleep_warning"], 600)]
@@ -153,6 +174,10 @@ def render_wake(row: Row, now: float) -> Iterable[str]:
         yield f"      {one_line(line, 600)}"
     if row["state"] in NEEDS_PERSON:
         yield f"      Send it: wakeline now {row['id']}    Dismiss it: wakeline cancel {row['id']}"
+
+
+def _names(db: Database, session: Session) -> Row:
+    return {"name": naming.untitled(db, session), "short_id": naming.short_id(db, session)}
 
 
 def _next_due(rows: list[Row], now: float) -> float | None:

@@ -24,11 +24,6 @@ EXIT_CODES = {"done": 0, "blocked": 3, "paused": 3, "exhausted": 4}  # all else 
 STOP_SECONDS = 60
 
 
-def log_path(db: Database, given: str | None) -> str | None:
-    """The readable account of the task that `given` names, or of this folder's."""
-    return next((journal.path(task.id) for task in resolver.tasks_named(db, given)), None)
-
-
 def is_running(db: Database, given: str | None) -> bool:
     return any(task.state == "running" for task in resolver.tasks_named(db, given)[:1])
 

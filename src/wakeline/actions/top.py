@@ -1,22 +1,48 @@
-"""All that `top` shows. It reads the store, and starts neither a daemon nor a host."""
+"""All that `top` shows. It reads the store and the records, and starts no daemon and no host."""
 
 import os
+from contextlib import suppress
 
-from wakeline.actions import access, history, status, usage
+from wakeline.actions import access, catalogue, history, naming, status, usage
+from wakeline.core.errors import UserError
 from wakeline.core.text import one_line, plain
+from wakeline.hosts.values import UnreadableRecord
+from wakeline.store import database
 from wakeline.system import files
 
 EVENTS = 5
 TAIL = 2048  # bytes of a log
 
 
-def overview() -> status.Row:
+def overview(titled: bool = False) -> status.Row:
     with access.reading() as context:
+        data = status.snapshot(context)
+        if titled:
+            status.add_titles(context.db, status.by_session(data["wakes"], context.now))
         return {
-            **status.snapshot(context),
+            **data,
             "accounts": usage.accounts(context.db, context.now),
             "history": history.events(context.db, EVENTS),
         }
+
+
+def name(row: status.Row) -> str:
+    """The name of a wake's session. It reads a host's record, so ask only for a row on screen."""
+    with suppress(UserError), database.opened(read_only=True) as db:
+        if session := status.session_behind(db, row["id"]):
+            return naming.name(db, session)
+    return str(row["name"])
+
+
+def last_answer(row: status.Row) -> str:
+    """What a wake's session last said, or why that cannot be shown."""
+    try:
+        with database.opened(read_only=True) as db:
+            session = status.session_behind(db, row["id"])
+            answer = catalogue.answer_of(db, session).text if session else ""
+    except (UnreadableRecord, UserError) as error:
+        return f"It cannot be read: {one_line(str(error))}"
+    return answer or "It has given no answer yet."
 
 
 def last_line(row: status.Row) -> str:

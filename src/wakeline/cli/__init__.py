@@ -10,9 +10,11 @@ from typing import Any
 import click
 
 from wakeline import __version__
-from wakeline.cli import _help
+from wakeline.cli import _completing, _help
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
+
+_completing.register()
 
 
 class _Verbs(click.Group):
@@ -53,7 +55,7 @@ class _Verbs(click.Group):
         if ctx.meta.get("json"):
             fields = {"code": failure.code, "message": failure.message, "hint": failure.hint}
             click.echo(json.dumps({"error": fields}))
-        click.echo(plain(f"wakeline: {failure.message}\n{failure.hint}".strip()), err=True)
+        click.echo(plain(f"wakeline: {failure.for_terminal}\n{failure.hint}".strip()), err=True)
         ctx.exit(1)
 
 

@@ -2,16 +2,20 @@
 
 import json
 import os
+from collections.abc import Callable
 from datetime import tzinfo
 from typing import NoReturn
 
 import click
 
+from wakeline.cli import _completing
 from wakeline.core.durations import months_warning, parse_duration
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.core.text import plain
 from wakeline.system import paths
+
+_Verb = Callable[..., None]
 
 
 def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
@@ -21,6 +25,26 @@ def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
 def _use_state_dir(_ctx: click.Context, _: click.Parameter, value: str | None) -> None:
     if value:
         paths.use_state_dir(value)
+
+
+def session_option_for(purpose: str) -> Callable[[_Verb], _Verb]:
+    return click.option(
+        "--session",
+        "--thread",
+        metavar="NAME",
+        shell_complete=_completing.session_names,
+        help=purpose,
+    )
+
+
+def name_argument(parameter: str, required: bool = True) -> Callable[[_Verb], _Verb]:
+    """For a session, task, wake, job or schedule, by name or by id."""
+    return click.argument(
+        parameter,
+        metavar="NAME" if required else "[NAME]",
+        required=required,
+        shell_complete=_completing.wake_names,
+    )
 
 
 json_option = click.option(
@@ -34,9 +58,7 @@ state_dir_option = click.option(
     callback=_use_state_dir,
     help="Use this state folder.",
 )
-session_option = click.option(
-    "--session", "--thread", metavar="ID", help="The session. Default: the calling agent's."
-)
+session_option = session_option_for("The session. Default: the calling agent's.")
 if_closed_option = click.option(
     "--if-closed",
     type=click.Choice(["resume", "hold"]),

@@ -1,11 +1,11 @@
 import click
 
 from wakeline.actions import callers, sandbox_requests
-from wakeline.cli._common import json_option, session_option, show, state_dir_option
+from wakeline.cli._common import json_option, name_argument, session_option, show, state_dir_option
 
 
 @click.command()
-@click.argument("target", metavar="[ID|SESSION]", required=False)
+@name_argument("target", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every open wake.")
 @click.option("--kill", is_flag=True, help="Also end a job's processes.")
 @session_option
@@ -14,9 +14,9 @@ from wakeline.cli._common import json_option, session_option, show, state_dir_op
 def command(target: str | None, everything: bool, kill: bool, session: str | None) -> None:
     """Cancel a wake, or all of a session's. By default, the calling agent's."""
     if "" in (target, session):  # as from an unset variable, which must not mean every wake
-        raise click.UsageError("The id is empty. See the ids with: wakeline status")
+        raise click.UsageError("The name is empty. See the names with: wakeline status")
     if sum(map(bool, (target, everything, session))) > 1:
-        raise click.UsageError("Give only one of an id, --session and --all.")
+        raise click.UsageError("Give only one of a name, --session and --all.")
     if not (target or everything or session or callers.agent()):
         raise click.UsageError("Name a wake or a session, or pass --all.")
     show(sandbox_requests.cancel(target or session, everything, kill))

@@ -9,7 +9,7 @@ from wakeline.core.times import parse_rfc3339, zone
 
 
 @click.command()
-@click.argument("target", metavar="[SESSION]", required=False)
+@_common.name_argument("target", required=False)
 @click.option("--text", help="Say how this message of a host's reads.")
 @click.option("--host", metavar="HOST", help=f"Whose message it is: {', '.join(hosts.NAMES)}.")
 @click.option("--at", metavar="RFC3339", help="When it was written. Default: now.")

@@ -10,7 +10,7 @@ from wakeline.core.text import plain
 
 
 @click.command()
-@click.argument("given", metavar="[ID]", required=False)
+@_common.name_argument("given", required=False)
 @click.option("-f", "--follow", is_flag=True, help="Show the log as it grows, until its end.")
 @click.option(
     "-n", "--tail", "--limit", type=click.IntRange(0), metavar="N", help="Show its last N lines."

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wakeline.actions import schedules
-from wakeline.cli import _common
+from wakeline.cli import _common, _completing
 from wakeline.core.errors import UserError
 from wakeline.core.settings import MAX_PROMPT
 from wakeline.core.times import parse_when, zone
@@ -47,7 +47,10 @@ _TIMING = (
     click.option("--expires", metavar="TIME|DURATION", help="No run from then on, such as 7d."),
     click.option("--max-runs", type=int, metavar="N", help="End after this many runs."),
 )
-_ONE = (click.argument("schedule_id", metavar="ID"), _common.session_option)
+_ONE = (
+    click.argument("schedule_id", metavar="NAME", shell_complete=_completing.schedule_names),
+    _common.session_option,
+)
 
 
 @click.group()
@@ -66,7 +69,7 @@ def add(prompt: str, name: str, if_closed: str | None, session: str | None, **ti
     request = _request(time.time(), **timing)
     request = request._replace(prompt=prompt, name=name, if_closed=if_closed or "hold")
     if not (owner := schedules.scope(session)):
-        hint = "Pass --session ID, or run this from an agent's shell."
+        hint = "Pass --session NAME, or run this from an agent's shell."
         raise UserError("no_session", "No session is named.", hint)
     _common.show(schedules.add(request, _SPELLING, owner, by_user=True))
 

@@ -3,13 +3,13 @@ import time
 import click
 
 from wakeline.actions import line, status
-from wakeline.cli._common import json_option, show, state_dir_option, wants_json
+from wakeline.cli._common import json_option, session_option_for, show, state_dir_option, wants_json
 from wakeline.core.result import Result
 
 
 @click.command()
 @click.option("--all", "show_all", is_flag=True, help="Every wake, the ended ones too.")
-@click.option("--session", "--thread", metavar="ID", help="Only this session's wakes.")
+@session_option_for("Only this session's wakes.")
 @click.option("--line", "brief", is_flag=True, help="One short line, empty when nothing waits.")
 @json_option
 @state_dir_option
@@ -19,8 +19,8 @@ def command(show_all: bool, session: str | None, brief: bool) -> None:
         if show_all or session or wants_json():
             raise click.UsageError("--line goes with no other option but --state-dir.")
         show(Result({}, line.line()))
-    result = status.status(show_all, session)
+    everything = show_all or session is not None or wants_json()
+    result = status.status(show_all, session, cut=not everything)
     if not wants_json():
-        everything = show_all or session is not None
         result = result._replace(text=status.render(result.data, time.time(), everything))
     show(result)

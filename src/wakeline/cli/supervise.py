@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 import click
+from click.shell_completion import CompletionItem
 
 from wakeline import hosts
 from wakeline.actions import supervise, tasks
-from wakeline.cli import _common
+from wakeline.cli import _common, _completing
 from wakeline.core.durations import parse_duration
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
@@ -43,12 +44,19 @@ class _Supervise(click.Command):
         return ["[OPTIONS]", "PROMPT", "[-- HOST_FLAGS...]"]
 
 
+def _task_names(
+    ctx: click.Context, param: click.Parameter, start: str
+) -> list[CompletionItem[str]]:
+    is_steering = any(ctx.params.get(action) for action in _ACTIONS)
+    return _completing.session_names(ctx, param, start) if is_steering else []
+
+
 @click.command(cls=_Supervise)
-@click.argument("text", metavar="PROMPT", required=False)
+@click.argument("text", metavar="PROMPT", required=False, shell_complete=_task_names)
 @click.option("--prompt-file", type=click.File("rb"), help="Read the prompt from this file.")
 @click.option("--host", type=click.Choice(hosts.NAMES), help="Default: the one last used.")
 @click.option("--label", help="A name for the task.")
-@click.option("--session", "--thread", metavar="ID", help="Adopt this closed session.")
+@_common.session_option_for("Adopt this closed session.")
 @click.option("--until", metavar="COMMAND", help="Done when this shell command succeeds.")
 @click.option("--once", is_flag=True, help="Done when a turn finishes normally.")
 @click.option("--forever", is_flag=True, help="Go on until stopped.")

@@ -12,9 +12,16 @@ from wakeline.core.result import Result
 @json_option
 @state_dir_option
 def command(once: bool) -> None:
-    """Watch every session that is owed a wake. q quits; the arrows and space scroll."""
-    if wants_json():
-        show(Result(top.overview(), ""))
-    from wakeline.cli import _top
+    """Watch every session that is owed a wake, and act on one.
 
-    _top.run(live=sys.stdout.isatty() and not once)
+    The arrows choose a row. Then n sends it now, c cancels it, a attaches to its session, and
+    Enter shows that session's last answer. q quits.
+    """
+    if wants_json():
+        show(Result(top.overview(titled=True), ""))
+    from wakeline.cli import _attaching, _top_keys
+
+    if handover := _top_keys.run(live=sys.stdout.isatty() and not once):
+        for note in handover.notes:
+            click.echo(note, err=True)
+        _attaching.become(handover.command)

@@ -9,3 +9,4 @@ class UserError(Exception):
         self.code = code
         self.message = message
         self.hint = hint
+        self.for_terminal = message  # may have titles, which nothing else is to be given

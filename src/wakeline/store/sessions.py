@@ -36,6 +36,15 @@ def starting_with(db: Database, prefix: str) -> list[Session]:
     return SESSIONS.select(db, "id != '' AND id >= ? AND id < ?", prefix, prefix + "\U0010ffff")
 
 
+def ids_beside(db: Database, session_id: str) -> list[str]:
+    """The ids that sort just before and after it, and so have most of their start in common."""
+    query = (
+        "SELECT (SELECT max(id) FROM session WHERE id != '' AND id < ?1),"
+        " (SELECT min(id) FROM session WHERE id != '' AND id > ?1)"
+    )
+    return [found for found in db.execute(query, (session_id,)).fetchone() if found]
+
+
 def root_of(db: Database, session: Session) -> Session:
     return _lineage(db, session)[-1]
 

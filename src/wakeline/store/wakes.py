@@ -67,6 +67,12 @@ def starting_with(db: Database, prefix: str) -> list[Wake]:
     return WAKES.select(db, starts, prefix)
 
 
+def newest_with_a_label(db: Database) -> list[Wake]:
+    """The last wake of each job, schedule or task that has a label, newest first."""
+    last = "SELECT max(rowid) FROM wake WHERE source != '' AND label != '' GROUP BY source"
+    return WAKES.select(db, f"rowid IN ({last}) ORDER BY rowid DESC")
+
+
 def blocked_with(db: Database, time_field: str, after: float) -> list[Wake]:
     """The blocked wakes whose `data` has a later time under that name."""
     where = "state = 'blocked' AND json_extract(data, ?) > ?"
