@@ -32,7 +32,7 @@ def test_with_nothing_set_up_reports_are_empty_and_create_nothing(box):
 def test_status_and_explain_say_what_is_awaited_and_where_the_time_came_from(box, session):
     for verb in (["status"], ["explain", session[:8]], ["explain"]):
         text = box.wakeline(*verb).stdout
-        for part in ("project", session, "waiting  in ", "exact time", "Last result"):
+        for part in ("project", session[:8], "waiting  in ", "exact time", "Last result"):
             assert part in text
 
 

@@ -24,9 +24,10 @@ def capture(host, name):
     return (CAPTURES / host / f"{name}.jsonl").read_bytes()
 
 
-def place(host, content, home=None):
+def place(host, content, home=None, session_id=None):
     """Put a record where its host would, and return the session."""
-    home, session_id = Path(home or Path.home() / f".{host}").resolve(), str(uuid.uuid4())
+    home = Path(home or Path.home() / f".{host}").resolve()
+    session_id = session_id or str(uuid.uuid4())
     path = {
         "codex": home / "sessions/2027/01/01" / f"rollout-2027-01-01T00-00-00-{session_id}.jsonl",
         "claude": home / "projects/-project" / f"{session_id}.jsonl",
@@ -34,6 +35,19 @@ def place(host, content, home=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return Session(host, str(home), session_id, record=str(path))
+
+
+def titled(title, cwd, answer="ok", session_id=None):
+    """A closed Claude Code session that its user has given that title."""
+    common = {"cwd": str(cwd), "timestamp": datetime.now(UTC).isoformat()}
+    said = {"id": "m", "model": "claude", "content": [{"type": "text", "text": answer}]}
+    rows = [
+        {**common, "type": "user", "message": {"role": "user", "content": "Begin."}},
+        {**common, "type": "assistant", "message": said},
+        {"type": "custom-title", "customTitle": title},
+    ]
+    content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+    return place("claude", content, session_id=session_id)._replace(cwd=str(cwd))
 
 
 def observe(session, skip=True):

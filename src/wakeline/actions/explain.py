@@ -9,6 +9,7 @@ from wakeline.core.events import Failure, Progress, TurnEnded, TurnStarted
 from wakeline.core.model import Session
 from wakeline.core.result import Result
 from wakeline.core.settings import Settings
+from wakeline.core.text import one_line
 from wakeline.core.times import format_local, rfc3339
 from wakeline.features.api import Context
 from wakeline.features.continues.rule import left_alone
@@ -68,6 +69,7 @@ def session(given: str | None, capture_to: str | None = None) -> Result:
     where = f"{fresh.presence} ({fresh.detail})" if " " in fresh.detail else fresh.presence
     lines = [f"{naming.heading(name, fresh.host, short_id, fresh.cwd)} is {where}."]
     lines += [f"Last result: {fresh.last_result}"] if fresh.last_result else []
+    lines += [f"Its whole id is {one_line(fresh.id)}."] if fresh.id != short_id else []
     failure = ending.failure if ending else None
     if failure and failure.rule:
         lines.append(f"By your {failure.rule}, that is {_MEANINGS[failure.kind]}.")

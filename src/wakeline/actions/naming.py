@@ -42,11 +42,11 @@ def short_id(db: Database, session: Session, others: Sequence[str] = ()) -> str:
     return names.short_ids(rivals)[session.id]
 
 
-def heading(name: str, host: str, short_id: str, cwd: str) -> str:
+def heading(name: str, host: str, shown_id: str, cwd: str) -> str:
     """Such as "Fix the cart  HOST 01a2ad1b in shop"."""
     folder = names.project(cwd)
     where = "" if folder == name else f" in {folder}"
-    return f"{name}  {host} {one_line(short_id) or '(not started)'}{where}"
+    return f"{name}  {host} {one_line(shown_id) or '(not started)'}{where}"
 
 
 def heading_of(db: Database, session: Session) -> str:

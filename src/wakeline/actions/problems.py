@@ -66,6 +66,8 @@ def _of_sessions(context: Context) -> Iterator[str]:
 
 def _some(db: Database, troubled: list[tuple[Session, str]]) -> Iterator[str]:
     for session, trouble in troubled[:MOST]:
-        yield f"{naming.heading_of(db, session)}: {trouble}"
+        # The whole id is all that tells a program which session a problem is about.
+        heading = naming.heading(naming.name(db, session), session.host, session.id, session.cwd)
+        yield f"{heading}: {trouble}"
     if troubled[MOST:]:
         yield f"and {len(troubled) - MOST} more sessions like that"

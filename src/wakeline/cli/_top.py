@@ -220,7 +220,7 @@ class Frame:
         lines = [
             Text.assemble(
                 (format_local(parse_rfc3339(row["at"]), now), "dim"),
-                f"  {project(row['cwd'])}  " if row["host"] else "  ",
+                f"  {row['name']}  " if row["host"] else "  ",
                 history.in_words(row),
             )
             for row in self._data["history"]

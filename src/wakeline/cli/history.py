@@ -3,7 +3,14 @@ import contextlib
 import click
 
 from wakeline.actions import history
-from wakeline.cli._common import Duration, echo, json_option, show, state_dir_option
+from wakeline.cli._common import (
+    Duration,
+    echo,
+    json_option,
+    session_option_for,
+    show,
+    state_dir_option,
+)
 
 
 @click.command()
@@ -15,7 +22,7 @@ from wakeline.cli._common import Duration, echo, json_option, show, state_dir_op
     help=f"How many entries. Default: {history.DEFAULT_LIMIT}, or all with --since.",
 )
 @click.option("--since", type=Duration(), help="Each session's story over this time, such as 12h.")
-@click.option("--session", "--thread", metavar="ID", help="Only this session's entries.")
+@session_option_for("Only this session's entries.")
 @click.option("-f", "--follow", is_flag=True, help="Then show each new entry as it comes.")
 @json_option
 @state_dir_option

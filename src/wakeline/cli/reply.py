@@ -5,7 +5,7 @@ from wakeline.cli import _common, _messages
 
 
 @click.command()
-@click.argument("name")
+@_common.name_argument("name")
 @click.argument("text")
 @_common.json_option
 @_common.state_dir_option
