@@ -166,13 +166,14 @@ def test_it_acts_on_the_chosen_row_but_only_after_a_yes(box):
 
 def test_it_shows_a_real_sessions_title_and_answer_and_attaches_to_it(host, box):
     host.model.push(Say("The cart adds up now."))
-    session = host.run("Fix the cart.")
+    # The fake model makes up no titles, and OpenCode does not fall back on the first prompt.
+    session = host.run("Fix the cart.", *["--title", "Fix the cart."] * (host.name == "opencode"))
     box.wakeline("send", "--session", ".", "--in", "1d", "Later.")
     [wake] = box.json("status")["wakes"]
-    assert wake["session_id"] == session and wake["name"] != "project"
-    assert box.json("explain", wake["name"])["session_id"] == session
+    assert (wake["session_id"], wake["name"]) == (session, "Fix the cart.")
+    assert box.json("explain", "fix the")["session_id"] == session
     tui = host.terminal("wakeline", "top")
-    tui.wait_for(f"* {wake['name'][:20]}")
+    tui.wait_for("* Fix the cart.")
     tui.keys("Enter")
     tui.wait_for("The cart adds up now.")
     tui.keys("q", "a")
