@@ -9,7 +9,7 @@ from wakeline.hosts.kit.installing import Check, Piece, Target
 from wakeline.ipc import doorbell
 from wakeline.setup import changes, editors, service, showing, state, targets, welcome
 from wakeline.setup.targets import Choice
-from wakeline.system import environment, homes, services, user_files
+from wakeline.system import environment, homes, paths, services, user_files
 
 # Shows the first text, asks the second, and gives the answer.
 Confirm = Callable[[str, str], bool]
@@ -137,6 +137,7 @@ def _describe(target: Target) -> dict[str, str | None]:
 
 
 def _remember(target: Target) -> None:
+    paths.put_up_signpost()
     if target.project:  # the sweep of a home would reach every other project too
         return
     env = environment.storable(target.env, hosts.info(target.host).env_prefixes)

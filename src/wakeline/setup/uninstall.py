@@ -58,6 +58,8 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
         if purge:
             state.end_keepers()  # first, since a keeper's last act is to start a daemon
         service.stop_daemon()
+        if purge:
+            paths.take_down_signpost()
         notes += _last_words(purge)
     first = "Uninstalled. Restart the sessions that are open." if shown else "No agent was set up."
     if by_hand or manual_service:

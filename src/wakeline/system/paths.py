@@ -4,6 +4,11 @@ import os
 import sys
 
 STATE_VARIABLE = "WAKELINE_STATE_DIR"
+_USUAL = "~/.local/state/wakeline"
+_SIGNPOST = f"{_USUAL}.path"  # names a state folder that `setup` found through XDG_STATE_HOME
+
+# By the environment that led to each, so that `uninstall` ends in the folder where it began.
+_found: dict[tuple[str, str], str] = {}
 
 
 def state_dir() -> str:
@@ -11,11 +16,55 @@ def state_dir() -> str:
         return os.path.abspath(os.path.expanduser(chosen))
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")
-    elif sys.platform == "darwin":
-        base = os.path.expanduser("~/Library/Application Support")
-    else:
-        base = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return os.path.join(base, "wakeline")
+        return os.path.join(base, "wakeline")
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Application Support/wakeline")
+    return _folder_in_use()
+
+
+def _folder_in_use() -> str:
+    """An app may move XDG_STATE_HOME for its own files, and its agent's shell inherits that.
+
+    So the variable only chooses among stores that exist, or says where the first one goes.
+    """
+    usual, base = os.path.expanduser(_USUAL), os.environ.get("XDG_STATE_HOME")
+    named = os.path.join(base, "wakeline") if base else usual
+    if (named, usual) in _found:
+        return _found[named, usual]
+    candidates = list(filter(None, (named, _signposted(), usual)))
+    for proof in ("homes.json", "wakeline.db"):  # the first is written by `setup`
+        for candidate in candidates:
+            if os.path.exists(os.path.join(candidate, proof)):
+                return _found.setdefault((named, usual), candidate)
+    return named
+
+
+def _signposted() -> str:
+    try:
+        with open(os.path.expanduser(_SIGNPOST), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def put_up_signpost() -> None:
+    """Let a process with another XDG_STATE_HOME, or none, find this state folder."""
+    if sys.platform in ("win32", "darwin") or os.environ.get(STATE_VARIABLE):
+        return
+    here, signpost = os.path.abspath(state_dir()), os.path.expanduser(_SIGNPOST)
+    if here == (_signposted() or os.path.expanduser(_USUAL)):
+        return
+    try:
+        os.makedirs(os.path.dirname(signpost), 0o700, exist_ok=True)
+        with open(signpost, "wb") as file:
+            file.write(os.fsencode(here))
+    except OSError:
+        pass  # a home that cannot be written is one reason to set the variable
+
+
+def take_down_signpost() -> None:
+    if _signposted() == os.path.abspath(state_dir()):
+        os.unlink(os.path.expanduser(_SIGNPOST))
 
 
 def use_state_dir(path: str) -> None:
