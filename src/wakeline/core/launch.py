@@ -47,4 +47,5 @@ class Launch(TypedDict, total=False):
     client_seen: bool  # the hook said who drives the session, so its record need not
     account: str
     signed_in: dict[str, str]
+    rights: dict[str, str]  # a checksum of each variable that can grant or deny something
     keys: dict[str, str]  # a checksum of each key that was in a variable

@@ -34,7 +34,9 @@ def take_notes(runtime: Runtime) -> None:
 
 
 def _is_note(note: Any) -> bool:
-    if not isinstance(note, dict) or note.get("host") not in hosts.NAMES or not note.get("id"):
+    if not isinstance(note, dict) or note.get("host") not in hosts.NAMES:
+        return False
+    if not note.get("id") and not note.get("may_reopen"):
         return False
     texts = (
         note.get("home"),
@@ -49,6 +51,9 @@ def _is_utf8(text: str) -> bool:
 
 def _store(context: Context, note: dict[str, Any]) -> None:
     db, host, home = context.db, note["host"], note["home"]
+    if note.get("may_reopen"):  # a client has started, in a host that does not say what it opens
+        sessions.nudge_awaiting_client(db, host, home)
+        return
     session = sessions.ensure(db, Session(host, home, note["id"]))
     fields: dict[str, Any] = {"look_at": 0, "stirred_at": context.now}
     if note.get("record") and not session.record:

@@ -176,6 +176,12 @@ def nudge_closed_in(db: Database, host: str, home: str) -> None:
     nudge_owed(db, "host = ? AND home = ? AND presence = 'closed' AND problem = ''", host, home)
 
 
+def nudge_awaiting_client(db: Database, host: str, home: str) -> None:
+    held = "key IN (SELECT session FROM wake WHERE state IN ('waiting', 'blocked'))"
+    where = f"host = ? AND home = ? AND {held}"
+    db.execute(f"UPDATE session SET look_at = 0 WHERE {where}", (host, home))
+
+
 def nudge_reopened(db: Database, host: str, home: str, ids: Iterable[str], now: float) -> None:
     db.executemany(
         "UPDATE session SET look_at = 0, stirred_at = ?"

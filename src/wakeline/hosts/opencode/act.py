@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 
 from wakeline.core import events
@@ -11,7 +12,16 @@ from wakeline.core.text import one_line
 from wakeline.hosts import api
 from wakeline.hosts.kit import json_edit, launches, records, services
 from wakeline.hosts.kit.installing import Unusable
-from wakeline.hosts.opencode import NAME, default_home, holders, launch, payer
+from wakeline.hosts.opencode import (
+    NAME,
+    clients,
+    database,
+    default_home,
+    holders,
+    launch,
+    payer,
+    servers,
+)
 from wakeline.hosts.opencode.turns import REJECTED
 from wakeline.hosts.values import Command, Parcel, Presence, Refused, Route
 from wakeline.ipc.outbox import Outbox
@@ -21,6 +31,7 @@ from wakeline.system import files
 _DIALOGS = dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny")
 # Not `launches.RUN_VARIABLE`, which an OpenCode inherits from a run of any other host.
 _OWN_RUN = "WAKELINE_OPENCODE_RUN"
+_SYSTEM_FILE = "WAKELINE_OPENCODE_SYSTEM"  # `run` has no flag for it, so the plugin adds it
 _DENIALS = (*REJECTED, "The user has specified a rule")
 
 
@@ -45,7 +56,10 @@ class OpenCodeActor(api.Actor):
             "variant": pins["variant"],
             "parts": [{"type": "text", "text": parcel.text}],
         }
-        if not (holder := holders.known(session)) or not holder.via:
+        if system := _last_system(session):
+            body["system"] = system
+        holder = holders.known(session) or servers.presence(session, session.record, session.cwd)
+        if not holder or not holder.via:
             raise Refused("waiting", "the session was closed at that moment")
         request = {"path": {"id": session.id}, "query": {"directory": session.cwd}, "body": body}
         Outbox(NAME, session.home, session.id).put(json.dumps(request, ensure_ascii=False))
@@ -68,6 +82,9 @@ class OpenCodeActor(api.Actor):
             # `run` falls back to the default agent if this one is gone; now it fails instead.
             only = {"default_agent": pins["agent"]}
             added[launch.INLINE_CONFIG] = _with(known, launch.INLINE_CONFIG, only)
+            if parcel.token and (system := _last_system(session)):
+                added[_SYSTEM_FILE] = Outbox(NAME, session.home, session.id).touch("system")
+                files.write(added[_SYSTEM_FILE], system.encode())
         else:
             flags += launch.FLAGS.without(known["flags"], ["--format"])
         command = _command(session, known, program, flags)
@@ -119,6 +136,14 @@ def _pins(session: Session) -> Json:
     return session.pins
 
 
+def _last_system(session: Session) -> str:
+    try:
+        with database.opened(session.record) as db:
+            return database.last_system(db, session.id)
+    except database.Unreadable as error:
+        raise Refused("waiting", f"OpenCode's database {error}") from error
+
+
 def _carried(known: Launch) -> list[str]:
     """The flags that approve, and those that the settings carry."""
     unwanted = [flag for flag in launch.FLAGS if flag not in launch.APPROVING]
@@ -138,4 +163,21 @@ def _command(session: Session, known: Launch, program: Sequence[str], flags: lis
     env = dict(known["env"])
     if default_home(env) != session.home:
         env["XDG_CONFIG_HOME"] = os.path.dirname(session.home)
+    is_apps = session.client and session.client["name"] == "desktop"
+    if not program and (is_apps or clients.is_electron(known["binary"])):
+        known = known | {"binary": _command_line_program(session, known)}
     return Command([*launches.program(session, program, known), *flags], env, session.cwd)
+
+
+def _command_line_program(session: Session, known: Launch) -> str:
+    """In place of the desktop app's own program, which would open a window."""
+    from_setup = launches.of_home(session._replace(launch=None))["binary"]
+    for name in (from_setup, NAME):
+        found = shutil.which(name, path=known["env"].get("PATH"))
+        if found and not clients.is_electron(os.path.realpath(found)):
+            return found
+    raise Refused(
+        "blocked",
+        "the desktop app cannot run it headless, and no opencode command is installed; reopen it "
+        f"in the app, install the command, or set hosts.{NAME}.command",
+    )

@@ -26,6 +26,15 @@ _PARTS = """
            substr(json_extract(data, '$.state.error'), 1, 200), json_extract(data, '$.synthetic')
     FROM part WHERE message_id = ? AND json_valid(data) ORDER BY id
 """
+# The prompts that OpenCode writes itself, as around a compaction, have no text of a person's.
+_LAST_SYSTEM = """
+    SELECT json_extract(data, '$.system') FROM message
+    WHERE session_id = ? AND json_valid(data) AND json_extract(data, '$.role') = 'user' AND EXISTS (
+        SELECT 1 FROM part WHERE message_id = message.id AND json_valid(data)
+        AND json_extract(data, '$.type') = 'text' AND json_extract(data, '$.synthetic') IS NOT 1
+    )
+    ORDER BY time_created DESC, id DESC LIMIT 1
+"""
 
 
 class Unreadable(Exception):
@@ -111,6 +120,12 @@ def start_of_tail(db: sqlite3.Connection, session_id: str, length: int) -> int:
         " ORDER BY time_created DESC LIMIT ?)"
     )
     return int(db.execute(query, (session_id, length)).fetchone()[0] or 0)
+
+
+def last_system(db: sqlite3.Connection, session_id: str) -> str:
+    """What the last prompt added to the system prompt. It lasts only until the next prompt."""
+    row = db.execute(_LAST_SYSTEM, (session_id,)).fetchone()
+    return str(row[0]) if row and row[0] else ""
 
 
 def _message(db: sqlite3.Connection, message_id: str, created: int, text: str) -> Message:

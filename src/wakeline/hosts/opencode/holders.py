@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from wakeline.core.model import Json, Session
-from wakeline.hosts.opencode import NAME, launch, registry
+from wakeline.hosts.opencode import NAME, clients, launch, registry, servers
 from wakeline.hosts.opencode.turns import CLOSING
 from wakeline.hosts.values import Presence
 from wakeline.system import files, processes
@@ -24,20 +24,39 @@ def known(session: Session) -> Presence | None:
     )
 
 
-def doubted(session: Session, database: str, directory: str) -> Presence | None:
-    """A process that may have the session open, and would not have said so."""
-    for pid, age, entry in _silent_processes():
+def beside_run(session: Session, run: Presence, database: str, directory: str) -> Presence:
+    """A session in a headless run is no longer that run's alone once its client is back."""
+    is_back = session.client and servers.presence(session, database, directory)
+    return Presence("busy") if is_back else run
+
+
+def presumed(session: Session, database: str, directory: str, closely: bool) -> Presence | None:
+    """Where a session may be that no process says it has."""
+    doubt, unloaded = _doubted(session, database, directory) if closely else (None, None)
+    return doubt or servers.presence(session, database, directory) or unloaded
+
+
+def _doubted(
+    session: Session, database: str, directory: str
+) -> tuple[Presence | None, Presence | None]:
+    """A process that may have it open and would not say so, and a server that is yet to say."""
+    unloaded = None
+    for pid, age, entry in _silent_processes(session):
         its_database = entry["database"] or database  # one that is not known may be this one
         if os.path.realpath(its_database) != os.path.realpath(database):
             continue
         near = entry["roams"] and _project(directory) in map(_project, entry["folders"])
+        if entry["roams"] and entry.get("client") and not entry["pure"]:
+            if near or servers.has_same_client(session, entry):
+                unloaded = servers.not_loaded(session, pid)
+            continue
         if not near and entry["named"] != session.id:
             continue
         if entry["headless"] or age < STARTING:
-            return Presence("busy", headless=entry["headless"])
+            return Presence("busy", headless=entry["headless"]), unloaded
         detail = f"OpenCode (pid {pid}) may have it open, and does not say: restart or close it"
-        return Presence("waiting", detail=detail)
-    return None
+        return Presence("waiting", detail=detail), unloaded
+    return None, unloaded
 
 
 def _in_process(session: Session, folder: str) -> Presence | None:
@@ -55,8 +74,12 @@ def _in_process(session: Session, folder: str) -> Presence | None:
     marks = [files.read_json(os.path.join(folder, name)) or {} for name in names]
     if what := next((kind for mark in marks for kind in mark.get("asking", {}).values()), None):
         return Presence("waiting", detail=f"OpenCode waits for you ({what}): answer or close it")
-    pid = int(os.path.basename(folder).partition("-")[0])
-    return Presence("busy" if any(map(_is_busy, marks)) else "idle", via=folder, pid=pid)
+    is_busy = any(map(_is_busy, marks))
+    ran_at = max((mark.get("idle", {}).get("at", 0) for mark in marks), default=0) / 1000
+    if entry.get("client") and not is_busy and ran_at < session.turn_at:
+        return None  # another process has run it since, perhaps with fewer rights
+    via = "" if clients.expects_no_turn(entry.get("client")) else folder
+    return Presence("busy" if is_busy else "idle", via=via, pid=registry.pid_of(folder))
 
 
 def _is_busy(marks: Json) -> bool:
@@ -67,23 +90,42 @@ def _is_busy(marks: Json) -> bool:
     return bool(waited and time.time() * 1000 - marks.get("idle", {}).get("at", 0) < 3 * CLOSING)
 
 
-def _silent_processes() -> Iterator[tuple[int, float, Json]]:
-    """Each OpenCode of this user, with its age, unless it reports every session that it shows."""
+def _silent_processes(session: Session) -> Iterator[tuple[int, float, Json]]:
+    """Each OpenCode of this user, with its age, unless it is a terminal or server that reports."""
     import psutil
 
-    for process in psutil.process_iter(["name"]):
-        if (process.info["name"] or "").lower().lstrip(".").removesuffix(".exe") != NAME:
+    # A client's server may go by any name, so it is known by the program that it had before.
+    former = os.path.basename(session.launch["binary"]) if session.launch and session.client else ""
+    for process in psutil.process_iter(["name", "exe"] if former else ["name"]):
+        name = (process.info["name"] or "").lower().lstrip(".").removesuffix(".exe")
+        is_former = former and os.path.basename(process.info["exe"] or "") == former
+        if name != NAME and not is_former:
             continue
         with contextlib.suppress(psutil.Error):
             if not (folder := registry.folder_of(process.pid)):
                 continue
             entry = files.read_json(os.path.join(folder, registry.PROCESS))
-            if entry and os.path.exists(os.path.join(folder, registry.SCREEN)):
+            if entry and (entry.get("client") or _has_screen(folder)):
                 continue
             if not entry:
-                entry = launch.describe("", process.cmdline(), processes.environment_of(process))
+                if _is_part_of_reporting_app(process.exe()):
+                    continue
+                env = processes.environment_of(process)
+                entry = launch.describe(process.exe(), process.cmdline(), env)
                 entry["folders"] = [os.path.join(process.cwd(), entry["place"])]
-            yield process.pid, time.time() - process.create_time(), entry
+            if name == NAME or entry.get("client"):
+                yield process.pid, time.time() - process.create_time(), entry
+
+
+def _has_screen(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, registry.SCREEN))
+
+
+def _is_part_of_reporting_app(binary: str) -> bool:
+    """An app runs its program several times over, and only one of those is its server."""
+    entries = (files.read_json(os.path.join(each, registry.PROCESS)) for each in registry.live())
+    programs = (entry["launch"]["binary"] for entry in entries if entry)
+    return clients.is_electron(binary) and binary in programs
 
 
 def _project(folder: str) -> str:

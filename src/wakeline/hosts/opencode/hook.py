@@ -26,7 +26,7 @@ class OpenCodeHooks(api.Hooks):
     def on_command(self, payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         home, event = default_home(os.environ), payload["event"]
         if event == "loaded":
-            return 0, json.dumps(_register(home, payload["pid"], payload["directory"])), None
+            return _register(home, payload["pid"], payload["directory"])
         session = payload["session"]
         if event == "shown":
             _show(payload["pid"], session)
@@ -47,9 +47,9 @@ class OpenCodeHooks(api.Hooks):
 ROLE = OpenCodeHooks()
 
 
-def _register(home: str, pid: int, directory: str) -> dict[str, str]:
-    """Returns where the plugin is to write, and to look for deliveries."""
-    from wakeline.hosts.opencode import launch
+def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, Any] | None]:
+    """Prints where the plugin is to write, and to look for deliveries."""
+    from wakeline.hosts.opencode import clients, launch
 
     registry.prune(time.time() - _LATE_HOOK)
     folder, process = registry.enrol(pid), processes.describe(pid)
@@ -57,11 +57,16 @@ def _register(home: str, pid: int, directory: str) -> dict[str, str]:
         raise ProcessLookupError(f"process {pid} has ended")
     path = os.path.join(folder, registry.PROCESS)
     served = (files.read_json(path) or {}).get("folders", [])
-    entry = launch.describe(*process[:3])
-    files.write_json(path, entry | {"folders": sorted({*served, directory})})
+    binary, argv, env, _ = process
+    if clients.is_electron(binary):  # it sets variables after its start, and this hook has them
+        env = dict(os.environ)
+    entry = launch.describe(binary, argv, env)
+    entry |= {"folders": sorted({*served, directory}), "loaded_at": time.time()}
+    files.write_json(path, entry)
     paths.folder("outbox")
     stem = Outbox(NAME, home, "_").path("").removesuffix("_.")
-    return {"folder": folder, "outbox": stem}
+    note = {"home": home, "may_reopen": True} if entry["client"] else None
+    return 0, json.dumps({"folder": folder, "outbox": stem}), note
 
 
 def _show(pid: int, session: str) -> None:
@@ -80,7 +85,7 @@ def _launch(payload: Json) -> dict[str, Any]:
     known = launch.for_provider(entry["launch"], payload["provider"], os.environ)
     for folder in entry["folders"]:
         known = launch.ROLE.completed(known, os.environ, folder)
-    return {"launch": known, "headless": entry["headless"]}
+    return {"launch": known, "headless": entry["headless"], "client": entry.get("client")}
 
 
 def _is_session(text: str) -> bool:

@@ -7,7 +7,7 @@ import re
 from wakeline.hosts import api
 from wakeline.hosts.kit import launches, new_flags
 from wakeline.hosts.kit.flags import FlagTable
-from wakeline.hosts.opencode import ENV_PREFIXES, database_file
+from wakeline.hosts.opencode import ENV_PREFIXES, clients, database_file
 from wakeline.system import environment
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ _FOR_ONE_RUN = (
 )
 _NOT_FOR_RUN = ("--mdns", "--mini", "--demo", "--replay", "--no-replay", "--share", "--cwd")
 _PASSING = ("OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_CLIENT")  # set by an outer program
-_SERVERS = ("serve", "web", "acp")
+_CHOOSING_RIGHTS = ("OPENCODE_DISABLE_PROJECT_CONFIG",)  # beside the restricting variables
 _CHORES = (
     *("completion", "mcp", "debug", "providers", "auth", "agent", "upgrade", "uninstall", "models"),
     *("stats", "export", "import", "github", "pr", "session", "plugin", "plug", "db", "attach"),
@@ -98,12 +98,14 @@ ROLE = OpenCodeLauncher()
 
 def describe(binary: str, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
     """A process: its launch, and what its command line says about the sessions that it has."""
-    items = list(FLAGS.parse(argv[1:]))
+    # Electron's flags are not OpenCode's.
+    items = [] if clients.is_electron(binary) else list(FLAGS.parse(argv[1:]))
     flags = {flag: values for flag, values in items if flag}
     verb = next((values[0] for flag, values in items if not flag), "")
     headless = verb == "run" and not {"-i", "--interactive"} & set(flags)
     launch = ROLE.record(binary, env) | {"unknown": new_flags.found_in("opencode", items, FLAGS)}
     launch["chose_provider"] = any(ROLE.chooses_provider(flag, values) for flag, values in items)
+    launch["rights"] = _rights(env)
     if headless:  # in a terminal, the user may since have turned it off
         launch["flags"] = [flag for flag in APPROVING if flags.get(flag) in ([], ["true"])]
     idle = verb in _CHORES or {"--attach", "-h", "--help", "-v", "--version"} & set(flags)
@@ -111,11 +113,29 @@ def describe(binary: str, argv: Sequence[str], env: Mapping[str, str]) -> dict[s
     return {
         "launch": launch,
         "headless": headless,
+        "client": clients.of_process(binary, verb, argv, env),
         "database": database_file(env) if env else "",
+        "pure": "--pure" in flags or is_pure(env),
         "named": named[0] if named else "",
         # Whether it may have opened sessions other than the one that it names.
         "roams": not idle and (not headless or bool({"-c", "--continue"} & set(flags))),
-        "place": (flags.get("--dir") or [verb if verb not in ("run", *_SERVERS) else ""])[0],
+        "place": (flags.get("--dir") or [verb if verb not in ("run", *clients.SERVERS) else ""])[0],
+    }
+
+
+def differing_rights(one: Launch, other: Launch) -> list[str]:
+    """The variables that can grant or deny something, and are not the same in both launches."""
+    if one.get("unrestorable") and "rights" not in one:  # it was left out, with no checksum
+        return [INLINE_CONFIG]
+    first, second = (known.get("rights", _rights(known["env"])) for known in (one, other))
+    return sorted(name for name in first | second if first.get(name) != second.get(name))
+
+
+def _rights(env: Mapping[str, str]) -> dict[str, str]:
+    """Checksums, since a value may hold a secret."""
+    names = (*ROLE.RESTRICTING_VARIABLES, *_CHOOSING_RIGHTS)
+    return {
+        name: launches.checksum(env[name]) for name in names if env.get(name, "") not in ("", "{}")
     }
 
 

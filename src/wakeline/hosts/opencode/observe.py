@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from wakeline.core.errors import UserError
-from wakeline.core.events import Event, Received, TurnStarted
+from wakeline.core.events import Event, Received, TurnEnded, TurnStarted
 from wakeline.core.model import Session
 from wakeline.core.wording import tokens_in
 from wakeline.hosts import api
@@ -21,6 +21,7 @@ from wakeline.hosts.opencode import (
     holders,
     launch,
     payer,
+    servers,
 )
 from wakeline.hosts.opencode.turns import Turns
 from wakeline.hosts.values import Observation, Presence
@@ -57,13 +58,16 @@ class OpenCodeObserver(api.Observer):
                 "gone", detail="the session is not in OpenCode's database: it was deleted"
             )
         if found := holders.known(session):
-            return found
+            return holders.beside_run(session, found, path, row[0]) if found.headless else found
         if row[1]:
             return Presence("gone", detail="the session was archived")
-        return (closely and holders.doubted(session, path, row[0])) or Presence("closed")
+        return holders.presumed(session, path, row[0], closely) or Presence("closed")
 
     def observe(self, session: Session, skip: bool) -> Observation:
         path, cursor = database_of(session), session.cursor or {}
+        is_left = session.presence != "closed" and _is_left_to_a_server(session, path)
+        if is_left:
+            session = session._replace(presence="closed")
         # The marks first: a row is then never older than what they say of it.
         marks = files.read_json(Outbox(NAME, session.home, session.id).path("marks")) or {}
         turns = Turns(session, marks, time.time())
@@ -105,6 +109,8 @@ class OpenCodeObserver(api.Observer):
             last_turn = _last_turn(events)
             fields |= records.earlier_progress(event for event in events if event not in last_turn)
             events = last_turn
+        if is_left and session.in_turn and not events and not more:
+            events = [TurnEnded(session.active_at, "died")]
         seen = Observation(events, fields, parent, more)
         return services.track(session, seen, payer.service, anew=new_turn)
 
@@ -131,6 +137,11 @@ def database_of(session: Session) -> str:
     is_callers = not session.launch and default_home(os.environ) == session.home
     known = database_file(launches.of_home(session)["env"])
     return database_file(os.environ) if is_callers and not os.path.exists(known) else known
+
+
+def _is_left_to_a_server(session: Session, path: str) -> bool:
+    """Whether the process that ran it has ended, so that its record is as a closed session's."""
+    return bool(servers.presence(session, path, session.cwd)) and not holders.known(session)
 
 
 def _select(home: str, where: str, value: object) -> list[Session]:

@@ -11,6 +11,9 @@ const SERVER = ["wakeline", "mcp", "--host", "opencode"]
 // A run that the agent's shell starts inherits both variables, and its output is not wakeline's.
 const OWN_RUN = process.env.WAKELINE_OPENCODE_RUN && !process.env.WAKELINE_OPENCODE_SESSION
 
+// The SDK sets this for every server that it starts.
+const MAY_SERVE_PROGRAM = process.env.OPENCODE_CONFIG_CONTENT && process.argv.includes("serve")
+
 // One process loads the plugin once for each folder that it serves, so these are shared.
 const parents = new Map()
 const marks = new Map() // session -> the last status of each type, and its open questions
@@ -77,6 +80,24 @@ function printSigns(type, { sessionID, status }) {
   else if (Date.now() - printedAt > 1000) print("alive")
 }
 
+// A prompt's `system` is not kept for the next one. The file goes, so no subagent gets it.
+function repeatSystem(message) {
+  const file = process.env.WAKELINE_OPENCODE_SYSTEM
+  if (!file) return
+  message.system = fs.readFileSync(file, "utf8")
+  fs.unlinkSync(file)
+}
+
+// A program gets the answer to the newest prompt, whoever sent it. So its wakes join its own.
+function addWaitingWake(message, parts) {
+  const stem = `${places.outbox}${message.sessionID}.prompt`
+  const id = `${parts.at(-1).id}w` // parts are in the order of their ids
+  fs.renameSync(`${stem}.message`, `${stem}.taken`)
+  const text = fs.readFileSync(`${stem}.taken`, "utf8")
+  const owner = { messageID: message.id, sessionID: message.sessionID }
+  parts.push({ id, ...owner, type: "text", text, synthetic: true })
+}
+
 export const Wakeline = async ({ client, directory }) => {
   // A project may have a copy beside the user's.
   if ((globalThis[Symbol.for("wakeline")] ??= marks) !== marks) return {}
@@ -104,6 +125,9 @@ export const Wakeline = async ({ client, directory }) => {
     watcher.on("error", () => {})
     fs.readdirSync(places.folder).forEach(ring)
   })()
+
+  // A program's first prompt may be here before the hook's answer.
+  const readyForPrompt = MAY_SERVE_PROGRAM && Promise.race([ready, pause(10_000)])
 
   const tell = harmless(async (event, id, more) => {
     await ready
@@ -153,9 +177,11 @@ export const Wakeline = async ({ client, directory }) => {
       if (usual === "ask" && Object.keys(config.permission)[0] === "*")
         config.permission = { "*": usual, "wakeline_*": "allow", ...rules }
     }),
-    // `run` has no way to compact, so wakeline's run for that ends before its prompt is stored.
-    "chat.message": harmless(async ({ sessionID, model }) => {
-      if (!OWN_RUN || !process.env.WAKELINE_OPENCODE_COMPACT) return
+    "chat.message": harmless(async ({ sessionID, model }, { message, parts }) => {
+      await readyForPrompt
+      if (!OWN_RUN) return addWaitingWake(message, parts)
+      if (!process.env.WAKELINE_OPENCODE_COMPACT) return repeatSystem(message)
+      // `run` has no way to compact, so wakeline's run for that ends before its prompt is stored.
       await client.session.summarize({ path: { id: sessionID }, body: model }).catch(() => {})
       process.exit(0)
     }),

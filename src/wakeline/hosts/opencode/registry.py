@@ -2,7 +2,7 @@
 
 Each process with the plugin has a folder in the state folder, which holds:
 
-    process.json       how it was started, and the folders that it serves
+    process.json       how it was started, its client, and the folders that it serves
     ROOT.SESSION.json  the plugin's marks for a session that it has run
     screen             its terminal says which sessions it shows
     SESSION.shown      its terminal has shown that session
@@ -28,6 +28,10 @@ def folder_of(pid: int) -> str | None:
     """The path of a live process's folder. No later process with that pid gets the same."""
     born = processes.birth(pid)
     return paths.state(NAME, f"{pid}-{binascii.crc32(born.encode()):08x}") if born else None
+
+
+def pid_of(folder: str) -> int:
+    return int(os.path.basename(folder).partition("-")[0])
 
 
 def enrol(pid: int) -> str | None:
