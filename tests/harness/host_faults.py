@@ -15,7 +15,7 @@ KNOWN = [
     (
         "opencode",
         "it exits if another of its processes has its database locked",
-        r"Unexpected error\s+Failed query:",
+        r"Unexpected error\s+(Failed query:|database is locked)",
     ),
 ]
 

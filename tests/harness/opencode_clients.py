@@ -39,9 +39,13 @@ class Server:
             self.process = self.box.spawn(
                 *command, env=env, stdout=output, stderr=subprocess.STDOUT
             )
-        self.box.reporters[log.name] = log.read_text
-        listening = self.box.wait(lambda: re.search(r"listening on (\S+)\n", log.read_text()))
-        self.url = listening[1]
+        self.box.reporters[f"opencode {log.stem}"] = log.read_text
+
+        def listening():
+            assert self.process.poll() is None, "the server has ended"
+            return re.search(r"listening on (\S+)\n", log.read_text())
+
+        self.url = self.box.wait(listening, what="the server's address")[1]
 
     def call(self, path, body=None, folder=None):
         query = urllib.parse.urlencode({"directory": folder or self.box.project})

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 import time
 from pathlib import Path
 
@@ -272,3 +273,23 @@ def test_reading_changes_nothing_and_follows_a_subagent_to_its_root(record):
 def test_inline_settings_are_stored_only_without_secrets(config, kept):
     made = launch.ROLE.record("opencode", {"OPENCODE_CONFIG_CONTENT": config})
     assert (bool(made["env"]), bool(made["unrestorable"])) == (kept, not kept)
+
+
+@pytest.mark.posix
+def test_reading_after_a_killed_opencode_does_not_rebuild_the_shared_index(box):
+    """That takes a lock, for which an OpenCode that is starting does not wait."""
+    record = Record(box)
+    record.db.close()
+    killed = """if True:
+        import os, sqlite3, sys
+        db = sqlite3.connect(sys.argv[1], isolation_level=None)
+        db.execute("UPDATE session SET agent = 'only in the log'")
+        os._exit(0)
+    """
+    box.run(sys.executable, "-c", killed, record.path)
+    index = Path(f"{record.path}-shm")
+    index.write_bytes(blank := bytes(index.stat().st_size))
+
+    record.look()
+    assert record.session.pins["agent"] == "only in the log"
+    assert index.read_bytes() == blank

@@ -70,11 +70,8 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
     if not os.path.isfile(path):
         raise Unreadable(path, "is missing", "Start OpenCode, or put the file back.")
     try:
-        uri = f"{Path(path).absolute().as_uri()}?mode=ro"
-        connection = sqlite3.connect(uri, timeout=PATIENCE, uri=True, isolation_level=None)
-        with closing(connection) as db:
+        with closing(_begin_reading(path)) as db:
             db.text_factory = lambda data: data.decode(errors="replace")
-            db.execute("BEGIN")
             _check_layout(db, path)
             yield db
     except sqlite3.Error as error:
@@ -82,6 +79,31 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
             raise Unreadable(path, "is locked", "Close the program that holds it.") from error
         fix = "Check its permissions, or restore it from a backup."
         raise Unreadable(path, f"is damaged or unreadable ({error})", fix) from error
+
+
+def _begin_reading(path: str) -> sqlite3.Connection:
+    """A lone reader would rebuild the log's index, under a lock that a starting OpenCode dies of.
+
+    `readonly_shm` builds it in memory instead, but cannot read where there is no index file yet.
+    """
+    uri = f"{Path(path).absolute().as_uri()}?mode=ro"
+    try:
+        return _begin(f"{uri}&readonly_shm=1")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        return _begin(uri)
+
+
+def _begin(uri: str) -> sqlite3.Connection:
+    db = sqlite3.connect(uri, timeout=PATIENCE, uri=True, isolation_level=None)
+    try:
+        db.execute("BEGIN")
+        db.execute("PRAGMA schema_version").fetchall()  # the first read takes the snapshot
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
 
 
 def is_newer(db: sqlite3.Connection) -> bool:
