@@ -156,6 +156,7 @@ def test_loading_a_session_over_acp_stops_its_resume(claude, box):
     with closing_in_time(AcpEditor(claude)) as editor:
         editor.ask("Build it.")
     claude.wait_woken(editor.session)
+    box.wait_wake(state="delivered")
     run = resume_process(box)
 
     with AcpEditor(claude, resume=editor.session) as reopened:

@@ -69,7 +69,8 @@ def test_a_programs_limit_is_its_own(desktop, claude, box, language, options):
     claude.model.push(Limit(3600))
     with Program(claude, language, **options) as program:
         assert "limit" in program.ask("Build it.")[0]
-        if options:  # nothing has started a daemon, which sweeps for such sessions
+        if options:  # only a new daemon's sweep finds such a session
+            box.wait(lambda: not box.daemon_pid(), what="any earlier daemon to end")
             claude.model.lift()
             claude.run("Something else.")
         box.wait(lambda: "stopped" in box.wakeline("history").stdout, what="the limit to be seen")
@@ -136,6 +137,7 @@ def test_a_program_that_resumes_its_session_stops_wakelines_resume(claude, box):
     with Program(claude, "typescript", env=OPTED_IN) as first:
         first.ask("Build it.")
     claude.wait_woken(first.session)
+    box.wait_wake(state="delivered")
     run = resume_process(box)
 
     with Program(claude, "python", resume=first.session) as second:

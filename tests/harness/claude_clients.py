@@ -96,6 +96,10 @@ class AcpEditor(AcpClient):
         except HostError as error:
             return error
 
+    def close(self):
+        self.process.terminate()  # an adapter can outlast the end of its input
+        super().close()
+
 
 class Program(LineClient):
     """A program on a real Agent SDK. It asks each line's question, and reads one answer for it.
