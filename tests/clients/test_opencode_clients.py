@@ -42,6 +42,11 @@ def delivered(box, count=1):
     return sorted(wake["reason"] for wake in box.wakes(True, state="delivered"))
 
 
+def wait_answered(opencode, session):
+    """A client that is closed any sooner cuts the turn short."""
+    opencode.box.wait(lambda: opencode.rows(session)[-1]["time"].get("completed"))
+
+
 def close_after_wake(opencode, server, count):
     opencode.wait_woken(count=count)
     opencode.box.wait(lambda: not server.call("/session/status"), what="the turn's end")
@@ -98,6 +103,7 @@ def test_a_server_that_ran_it_earlier_does_not_undo_a_later_denial(opencode, box
     tui.wait_for("In the terminal.")
     send(box, session)
     tui.wait_for("Woken on screen.")
+    wait_answered(opencode, session)
     delivered(box)
     tui.close()
 
@@ -115,12 +121,14 @@ def test_an_editor_sees_the_wake_also_after_a_restart_and_closed_it_is_resumed(o
         assert (client["name"], client["lost"], client["is_program"]) == ("acp", "", False)
         send(box, session)
         editor.wait(says("First wake."))
+        wait_answered(opencode, session)
         delivered(box)
 
     with AcpClient(box, opencode.binary, "acp") as editor:
         editor.load(session)
         send(box, session)
         editor.wait(says("Second wake."))
+        wait_answered(opencode, session)
         assert delivered(box, 2) == [IN_PLACE] * 2
 
     send(box, session)
