@@ -32,11 +32,12 @@ def resume_process(box):
 
 @contextlib.contextmanager
 def closing_in_time(client):
-    """The client's host has ended before any wake goes, however soon that is due."""
+    """The client meets a limit, and its host has ended before the continue can go."""
     box = client.box
     box.wakeline("disable")
     with client:
         yield client
+        box.wait_wake(kind="limit")
     box.wait(lambda: not box.named("claude"), what="the client's Claude Code to end")
     box.wakeline("enable")
 
