@@ -166,6 +166,8 @@ def survey_waits(ask, codex):
     ask("disable")
     ask("now", message["id"])
     if golden.MODE != "release":  # the commands that came after it
+        ask("sessions")
+        ask("report")
         ask("reply", session, "Yes.")
         ask("wait", failed["id"], case="a failed job")
         ask("wait", message["id"], "--timeout", "0s", case="timeout")

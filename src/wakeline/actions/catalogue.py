@@ -6,8 +6,6 @@ and must never be stored, logged or sent in a notification.
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,8 +42,21 @@ def recent(db: Database, now: float, everything: bool = False) -> list[Listed]:
 
     Those with an open wake or task are always among them, however old.
     """
+    return recent_and_problems(db, now, everything)[0]
+
+
+def recent_and_problems(
+    db: Database, now: float, everything: bool = False
+) -> tuple[list[Listed], list[str]]:
+    """`recent`, and a sentence for each home whose sessions cannot be listed."""
     since, most = (0, None) if everything else (now - RECENT, MOST)
-    headings = [found for place in _homes(db) for found in islice(_roots(*place, since), most)]
+    headings: list[Heading] = []
+    problems = []
+    for host, home in _homes(db):
+        try:
+            headings += islice(hosts.summariser(host).roots(home, since), most)
+        except (UnreadableRecord, OSError) as error:
+            problems.append(one_line(f"{hosts.info(host).title}'s sessions are missing: {error}"))
     headings.sort(key=lambda heading: heading.last_active_at, reverse=True)
     found = {}
     for heading in headings[:most]:
@@ -56,7 +67,8 @@ def recent(db: Database, now: float, everything: bool = False) -> list[Listed]:
     for session in [*sessions.with_open_wake_or_task(db), *known]:
         if session[:3] not in found:
             found[session[:3]] = describe(db, session)
-    return sorted(found.values(), key=lambda listed: listed.last_active_at, reverse=True)
+    newest_first = sorted(found.values(), key=lambda listed: listed.last_active_at, reverse=True)
+    return newest_first, problems
 
 
 def describe(db: Database, session: Session) -> Listed:
@@ -117,9 +129,3 @@ def _homes(db: Database) -> list[tuple[str, str]]:
     places += [(host, hosts.info(host).default_home(os.environ)) for host in hosts.NAMES]
     places += sessions.homes(db)
     return [(host, home) for host, home in dict.fromkeys(places) if host in hosts.NAMES]
-
-
-def _roots(host: str, home: str, since: float) -> Iterator[Heading]:
-    """A home that cannot be listed gives nothing. Its stored sessions each say why."""
-    with suppress(UnreadableRecord, OSError):
-        yield from hosts.summariser(host).roots(home, since)

@@ -134,9 +134,21 @@ def with_open_wake_or_task(db: Database) -> list[Session]:
 
 
 def woken_since(db: Database, since: float, most: int = -1) -> list[Session]:
-    """Those that have received a wake since then, the most recently active first."""
-    woken = "SELECT session FROM history INDEXED BY history_at WHERE at >= ? AND what = 'delivered'"
-    return SESSIONS.select(db, f"key IN ({woken}) ORDER BY active_at DESC LIMIT ?", since, most)
+    """Those that have received a wake since then, or ended a woken turn. The latest come first."""
+    where = f"{_logged_since('delivered', 'task_done')} OR (woken AND {_logged_since('ended')})"
+    return SESSIONS.select(db, f"{where} ORDER BY active_at DESC LIMIT ?2", since, most)
+
+
+def left_since(db: Database, since: float, most: int) -> list[Session]:
+    """Those in no turn now, of which a woken turn has ended since then, or any turn has failed."""
+    where = f"{_logged_since('ended', 'stopped')} AND NOT in_turn"
+    return SESSIONS.select(db, f"{where} ORDER BY active_at DESC LIMIT ?2", since, most)
+
+
+def _logged_since(*whats: str) -> str:
+    listed = ", ".join(f"'{what}'" for what in whats)
+    entries = f"history INDEXED BY history_at WHERE at >= ?1 AND what IN ({listed})"
+    return f"key IN (SELECT session FROM {entries})"
 
 
 # When the daemon looks at a session:

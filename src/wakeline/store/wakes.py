@@ -105,6 +105,11 @@ def in_flight(db: Database, session: int) -> Delivery | None:
     return DELIVERIES.first(db, "session = ? AND state = 'sending'", session)
 
 
+def first_received(db: Database, session: int, since: float) -> Delivery | None:
+    where = "session = ? AND started_at >= ? AND state = 'received' ORDER BY started_at"
+    return DELIVERIES.first(db, where, session, since)
+
+
 def carried_by(db: Database, delivery: Delivery) -> list[Wake]:
     where = "session = ? AND ended_at IS NULL AND delivery = ? ORDER BY due_at, rowid"
     return WAKES.select(db, where, delivery.session, delivery.token)

@@ -91,6 +91,11 @@ def latest(db: Database) -> Job | None:
     return JOBS.first(db, "1 ORDER BY started_at DESC")
 
 
+def running_since(db: Database, session: int, since: float) -> list[Job]:
+    """The session's jobs and conditions that ran at any time since then."""
+    return JOBS.select(db, "session = ? AND (ended_at IS NULL OR ended_at >= ?)", session, since)
+
+
 def latest_of(db: Database, session: int) -> Job | None:
     """The session's latest job, or if it has none, its latest condition."""
     return JOBS.first(db, "session = ? ORDER BY kind = 'job' DESC, started_at DESC", session)

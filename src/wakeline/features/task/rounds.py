@@ -19,6 +19,7 @@ MAX_DENIALS = 3
 MAX_SETBACKS = 20  # restarts of one round, limits and outages aside, whatever progress each makes
 NETWORK_PATIENCE = 1800.0  # after a suspend or a reboot
 PERSONS_TIME = 60.0  # a person who has the session open gets this long to type
+ASKS = "the agent says that it needs you; see its last answer"  # a reason to halt
 
 _NO_LAUNCH: Launch = {}
 
@@ -211,7 +212,7 @@ def _finished(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     if scene.signal == "done" and task.mode == "signal":
         return task, Step("done", "the agent says that it is done")
     if scene.signal == "blocked" and task.mode in ("signal", "until") and not task.stopping:
-        return task, Step("blocked", "the agent says that it needs you; see its last answer")
+        return task, Step("blocked", ASKS)
     if task.mode == "once" and task.rounds and not scene.jobs and not denied_tools(task):
         return task, Step("done", "its turn finished")
     if not own:

@@ -1,0 +1,21 @@
+import time
+
+import click
+
+from wakeline.actions import sessions
+from wakeline.cli._common import json_option, show, state_dir_option, wants_json
+from wakeline.core.result import Result
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="Every session, however old.")
+@json_option
+@state_dir_option
+def command(everything: bool) -> None:
+    """List your agents' recent sessions by name."""
+    data = sessions.sessions(everything)
+    if wants_json():
+        show(Result(data, ""))
+    from wakeline.cli import _report
+
+    show(Result(data, _report.session_table(data, time.time(), everything)))
