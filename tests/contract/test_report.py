@@ -90,7 +90,7 @@ def test_tokens_are_counted_once_with_those_of_a_subagent(host, box):
         host.subagent("Help."),
         Say("From the subagent.", 1000, when=lambda request: request.subagent),
     )
-    terminal = host.open()
+    terminal = host.open(*host.unrestricted())
     terminal.ask("Begin.")
     host.model.wait_for(lambda request: request.subagent)
     summariser, home = hosts.summariser(host.name), str(host.home.resolve())
