@@ -166,7 +166,13 @@ def _of_subagents(session: Session, first: str, since: float) -> Iterator[str]:
     for day in days:
         if day < os.path.dirname(first):
             continue
-        for path in records.changed_since(day, since, 0, storage.SUFFIXES):
+        for path in _written_in(day, os.stat(day).st_mtime_ns, since):
             with suppress(UnreadableRecord), summaries.reading():  # it may be anybody's
                 if rollout.parent_in(_head(path)) == session.id:
                     yield path
+
+
+@functools.lru_cache(maxsize=1024)
+def _written_in(day: str, changed: int, since: float) -> list[str]:
+    """A report asks this of the same folders for each of its sessions."""
+    return list(records.changed_since(day, since, 0, storage.SUFFIXES))
