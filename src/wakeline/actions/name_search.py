@@ -22,8 +22,9 @@ HERE = "."
 class Search:
     """Each method gives the one thing that fits, or None. If several fit, it refuses."""
 
-    def __init__(self, db: Database, given: str) -> None:
-        self._db, self._given = db, given
+    def __init__(self, db: Database, given: str, recent: list[Listed] | None = None) -> None:
+        """`recent` is the catalogue's, for a caller that has read it already."""
+        self._db, self._given, self._known = db, given, recent
 
     def whole_name(self) -> Session | None:
         """Among the recent sessions."""
@@ -51,7 +52,7 @@ class Search:
 
     @cached_property
     def _recent(self) -> list[Listed]:
-        return catalogue.recent(self._db, time.time())
+        return self._known or catalogue.recent(self._db, time.time())
 
     def _here(self) -> Session:
         if found := latest_here(self._db):

@@ -3,16 +3,16 @@
 import os
 import shlex
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from wakeline import hosts
-from wakeline.actions import access, callers, catalogue, needs, resolver, waits
+from wakeline.actions import access, callers, catalogue, naming, needs, resolver, waits
 from wakeline.actions.catalogue import Listed
 from wakeline.actions.needs import Need
 from wakeline.actions.sessions import identity, state_of
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session
-from wakeline.core.names import short_ids
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
@@ -40,11 +40,11 @@ def report(period: float, given: str | None) -> Row:
             shown, others = [_named(context.db, given)], []
         always = {session.key for session in shown}
         found = {s.key: s for s in (*shown, *others) if catalogue.may_read(s)}
-        short = short_ids(session.id for session in found.values())
+        names = _Names(context)
         rows = [
             row
             for session in found.values()
-            for row in _row(context, session, short[session.id], since, session.key in always)
+            for row in _row(context, session, names, since, session.key in always)
         ]
         waiting = sum(wake.state in ("waiting", "sending") for wake in wakes.listed(context.db))
     rows.sort(key=lambda row: row["needs_you"] is None)
@@ -71,7 +71,7 @@ def _possibly_in_need(context: Context, since: float) -> list[Session]:
 
 
 def _row(
-    context: Context, session: Session, short_id: str, since: float, always: bool
+    context: Context, session: Session, names: "_Names", since: float, always: bool
 ) -> Iterator[Row]:
     """The session's row. Unless `always`, it has one only if it needs its user."""
     db = context.db
@@ -83,11 +83,11 @@ def _row(
         return
     spending = _spending(listed, since)
     waited = waits.by_cause(context, session.key, since)
-    name = _name_to_type(db, listed, short_id) if any(need.remedies for need in wanted) else ""
+    name = names.to_type(listed) if any(need.remedies for need in wanted) else ""
     task = tasks.newest_of(db, session.key)
     is_current = task and (task.ended_at is None or task.ended_at >= session.turn_at)
     yield {
-        **identity(listed, short_id),
+        **identity(listed, naming.short_id(db, session)),
         "state": state,
         "task_state": task.state if task and is_current else None,
         "last_result": session.last_result or None,
@@ -146,18 +146,36 @@ def _need(need: Need, name: str) -> Row:
     return {"why": one_line(need.why, 600), "question": need.question or None, "commands": commands}
 
 
-def _name_to_type(db: Database, listed: Listed, short_id: str) -> str:
-    """The handiest name that means this session and no other."""
-    session, title = listed.session, listed.title
-    start = title if len(title) <= TYPED_TITLE else title[:TYPED_TITLE].rsplit(" ", 1)[0]
-    for name in dict.fromkeys((listed.label, start, title, short_id)):
-        if name and not name.startswith("-") and _means(db, name, session):
-            return name
-    return session.id or wakes.open_for(db, session.key)[0].id
+class _Names:
+    """How the report's sessions are named in commands."""
 
+    def __init__(self, context: Context) -> None:
+        self._db, self._now = context.db, context.now
 
-def _means(db: Database, name: str, session: Session) -> bool:
-    try:
-        return name != "." and resolver.session_named(db, name).key == session.key
-    except UserError:
-        return False
+    def to_type(self, listed: Listed) -> str:
+        """The handiest name that the resolver takes for this session and no other."""
+        session = listed.session
+        for name in self._candidates(listed):
+            if name and name != "." and not name.startswith("-") and self._means(name, session):
+                return name
+        return session.id or wakes.open_for(self._db, session.key)[0].id
+
+    @cached_property
+    def _recent(self) -> list[Listed]:
+        return catalogue.recent(self._db, self._now)
+
+    def _candidates(self, listed: Listed) -> Iterator[str]:
+        yield listed.label
+        # To find an older session by its title, every record would have to be read.
+        if any(other.session.key == listed.session.key for other in self._recent):
+            title = listed.title or listed.name
+            if len(title) > TYPED_TITLE:
+                yield title[:TYPED_TITLE].rsplit(" ", 1)[0]
+            yield title
+        yield naming.short_id(self._db, listed.session)
+
+    def _means(self, name: str, session: Session) -> bool:
+        try:
+            return resolver.session_named(self._db, name, self._recent).key == session.key
+        except UserError:
+            return False

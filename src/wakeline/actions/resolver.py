@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wakeline import hosts
 from wakeline.actions import callers, name_search, naming
+from wakeline.actions.catalogue import Listed
 from wakeline.actions.name_search import Search
 from wakeline.actions.naming import Fit
 from wakeline.core import names
@@ -121,7 +122,7 @@ def wakes_named(db: Database, given: str) -> list[Wake]:
     return _open(found) or found[-1:]
 
 
-def session_named(db: Database, given: str | None) -> Session:
+def session_named(db: Database, given: str | None, recent: list[Listed] | None = None) -> Session:
     """The session that `given` names, also by one of its wakes."""
     if given is None:
         return callers.own_session(db)
@@ -129,7 +130,7 @@ def session_named(db: Database, given: str | None) -> Session:
         return found
     if is_id(given) and wakes.starting_with(db, given):
         return SESSIONS.get(db, wakes_named(db, given)[0].session)
-    search = Search(db, given)
+    search = Search(db, given, recent)
     if found := search.whole_name() or search.part_of_name():
         return found
     if wake := search.labelled_wake():
