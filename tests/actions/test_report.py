@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from harness.records import place
+import zstandard
+from harness.records import capture, place
 from rich.cells import cell_len
 
 from wakeline import features, hosts
@@ -73,7 +74,6 @@ def test_ten_sessions_fit_one_screen(box, db):
         woken(db, f"Session {number} " + "長い題名 " * 20, "A long answer. " * 200)
     woken(db, "Login", "It works. " * 200 + "\n\nWhich database?", ago=2 * HOUR)
     lines = box.wakeline("report").stdout.splitlines()
-    print(*lines, sep="\n")
     assert len(lines) <= 24 and max(map(cell_len, lines)) <= 80
     assert lines[2:4] == ["  │ Which database?", '  Answer: wakeline reply Login "..."']
     assert sum("A long answer." in line for line in lines) == 9
@@ -182,8 +182,9 @@ def test_time_with_two_causes_is_counted_once(db):
     history.add(db, began + HOUR, session.key, "stopped", "")
     history.add(db, began + HOUR + 5, session.key, "limited", "")
     history.add(db, began + 4 * HOUR, session.key, "delivered", "", Wake("w", 0, "task", 0, 0))
-    assert waits.by_cause(context, session.key, 0) == {"limit": 3 * HOUR, "job": HOUR}
-    assert waits.by_cause(context, session.key, began + 3 * HOUR) == {"limit": HOUR}
+    none = dict.fromkeys(waits.CAUSES, 0)
+    assert waits.by_cause(context, session.key, 0) == none | {"limit": 3 * HOUR, "job": HOUR}
+    assert waits.by_cause(context, session.key, began + 3 * HOUR) == none | {"limit": HOUR}
 
 
 def test_a_periods_tokens_and_cost_are_its_own():
@@ -199,6 +200,26 @@ def test_a_periods_tokens_and_cost_are_its_own():
     assert spent(before, total(1), *blocks, total(3)) == (4321, 2)
     assert spent(before, *blocks, total(3)) == (4321, None)  # one process spans the start
     assert spent(before, total(1), *blocks) == (4321, None)  # its process has not ended
+
+
+def test_a_rollout_reads_the_same_once_codex_has_packed_it():
+    content, summariser = capture("codex", "normal-finish"), hosts.summariser("codex")
+    session = place("codex", b"")
+    assert not list(summariser.roots(session.home, 0))  # Codex has only just made the file
+    thread = json.loads(content.splitlines()[0])["payload"]["id"]
+    content = content.replace(thread.encode(), session.id.encode())
+    Path(session.record).write_bytes(content)
+
+    def read():
+        [root] = summariser.roots(session.home, 0)
+        return root.title, summariser.answer(session).text, summariser.spending(session, 0).tokens
+
+    plain = read()
+    os.remove(session.record)
+    Path(f"{session.record}.zst").write_bytes(zstandard.compress(content))
+    assert all(plain) and read() == plain
+    Path(f"{session.record}.zst").write_bytes(b"not packed")
+    assert [root.problem for root in summariser.roots(session.home, 0)] == [summaries.DAMAGED]
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])

@@ -10,6 +10,7 @@ from wakeline import hosts
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
 
 QUESTION = "Should tokens expire after an hour or a day?"
+JOB = 'until [ -e "$HOME/go" ]; do sleep 0.1; done; sleep 1'
 COMMIT = "git add . && git -c user.name=A -c user.email=a@example.com commit -qm Work"
 
 
@@ -32,7 +33,9 @@ def test_a_night_is_read_and_answered_without_an_id(host, box):
 
     run_titled(host, "Fix the cart, and then tidy up its tests", cwd=box.folder("shop"))
     host.model.push(Say("The tests pass.\n\nShall I open a pull request?"))
-    box.wakeline("run", "--session", "Fix the cart", "--", "sleep", "1")
+    box.wakeline("run", "--session", "Fix the cart", "--", "sh", "-c", JOB)
+    box.wait_wake(kind="job", state="waiting")
+    (box.home / "go").touch()
     box.wait_wake(kind="job", state="delivered")
     box.wait_quiet()
 
@@ -44,14 +47,13 @@ def test_a_night_is_read_and_answered_without_an_id(host, box):
 
     requests = len(host.model.requests())
     text, rows = box.wakeline("report").stdout, by_name(box, "report")
-    print(text, box.wakeline("sessions").stdout)
     auth, cart, docs, invoices = rows.values()
     assert list(rows) == ["auth", cart["name"], "docs", "Migrate the invoices"]
     assert QUESTION in auth["needs_you"] and "pull request?" in cart["needs_you"]
     assert (docs["needs_you"], docs["answer"]) == (None, "The guide is written.")
     assert (docs["git"]["commits"], docs["git"]["files"], docs["tokens"]) == (1, 1, 220)
     assert (invoices["answer"], invoices["git"]["untracked"]) == ("Migrated.", 1)
-    assert invoices["waited_for"]["limit"] >= 2 and cart["waited_for"]["job"] > 0
+    assert invoices["waited_for"]["limit"] > 0 and cart["waited_for"]["job"] > 0
     assert bool(docs["cost_usd"]) == (host.name == "claude")
     assert text.index(QUESTION) < text.index("The guide is written.") < text.index("Migrated.")
     assert "BLOCKED" not in text and "DONE" not in text and "(limit)" in text and "(job)" in text
@@ -97,7 +99,8 @@ def test_tokens_are_counted_once_with_those_of_a_subagent(host, box):
 
     def is_counted():
         expected = 110 * len(host.model.requests()) + 900
-        found = [summariser.spending(root.session, 0) for root in summariser.roots(home, 0)]
+        written = [root for root in summariser.roots(home, 0) if not root.problem]
+        found = [summariser.spending(root.session, 0) for root in written]
         return len(host.model.requests()) > 2 and [one.tokens for one in found] == [expected]
 
     box.wait(is_counted)

@@ -167,7 +167,7 @@ def survey_waits(ask, codex):
     ask("now", message["id"])
     if golden.MODE != "release":  # the commands that came after it
         ask("sessions")
-        ask("report")
+        ask("report", "done")
         ask("reply", session, "Yes.")
         ask("wait", failed["id"], case="a failed job")
         ask("wait", message["id"], "--timeout", "0s", case="timeout")

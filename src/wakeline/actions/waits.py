@@ -21,7 +21,7 @@ class Wait(NamedTuple):
 
 
 def by_cause(context: Context, session: int, since: float) -> dict[str, float]:
-    """The seconds since then, for each cause that has any."""
+    """The seconds since then, for each of `CAUSES`."""
     found = [*_after_stops(context, session, since), *_for_wakes(context, session, since)]
     found = [wait._replace(start=max(wait.start, since)) for wait in found if wait.end > since]
     edges = sorted({edge for wait in found for edge in (wait.start, wait.end)})
@@ -30,7 +30,7 @@ def by_cause(context: Context, session: int, since: float) -> dict[str, float]:
         causes = [wait.cause for wait in found if wait.start <= start and end <= wait.end]
         if causes:
             seconds[min(causes, key=CAUSES.index)] += end - start
-    return {cause: round(total, 1) for cause, total in seconds.items() if round(total, 1)}
+    return {cause: round(total, 1) for cause, total in seconds.items()}
 
 
 def _after_stops(context: Context, session: int, since: float) -> Iterator[Wait]:

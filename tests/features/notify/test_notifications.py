@@ -174,4 +174,6 @@ def test_a_woken_turn_that_asks_for_approval_needs_a_person(add_host, box, webho
     box.wait(webhook.lines)
     assert webhook.lines() == ["Needs you (something is in the way; see wakeline status): project"]
     assert "its woken turn has stopped" in box.wakeline("status").stdout
+    [row] = box.json("report")["sessions"]
+    assert "its own screen" in row["needs_you"] and row["needs"][0]["commands"] == []
     assert not (box.root / "outside").exists()

@@ -55,6 +55,8 @@ class CodexSummariser(api.Summariser):
 
     def _root(self, session: Session) -> Heading | None:
         with summaries.reading():
+            if not os.path.getsize(session.record):
+                return None  # Codex has only just made it
             is_subagent = rollout.parent_in(_head(session.record))
         return None if is_subagent else self.heading(session)
 
