@@ -279,3 +279,4 @@ def test_a_long_status_reads_only_the_titles_that_it_shows(desk, monkeypatch):
     asked = []
     monkeypatch.setattr(catalogue, "name_of", lambda _, session: asked.append(session) or "name")
     assert desk.call("status").stdout.count("\nname  codex") == len(asked) == 20
+    assert [row["name"] for row in desk.json("status")["wakes"]] == ["name"] * 50 + ["api"] * 50

@@ -33,7 +33,7 @@ def find(given: str | None, session: str | None) -> Log:
         if name is None:
             job = jobs.latest(db)
     if not job:
-        unknown = f"No job or task is called {given!r}."
+        unknown = f"No job or task has an id or a name like {given!r}."
         what = "No job has a log." if given is None else unknown
         raise UserError("no_log", what, "See: wakeline status --all")
     return Log(job.log, lambda: keepers.lives(job.id))

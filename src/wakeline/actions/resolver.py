@@ -62,7 +62,8 @@ def session(db: Database, given: str | None) -> Session:
     search = Search(db, given)
     found = _by_label_or_id(db, given) or search.whole_name() or search.part_of_name()
     if not found:
-        raise UserError("unknown_session", f"No session is called {_quoted(given)}.", _SEE_NAMES)
+        message = f"No session's id or name starts with {_quoted(given)}."
+        raise UserError("unknown_session", message, _SEE_NAMES)
     return found
 
 

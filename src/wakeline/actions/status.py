@@ -23,16 +23,18 @@ from wakeline.system import paths
 Row = dict[str, Any]
 
 MOST_SESSIONS, MOST_WAKES = 20, 5  # shown to a person, and of one session
+TITLES_IN_JSON = 50  # reading a thousand would take three times as long as all the rest
 _FOR_PERSON = ("dialog", "no_credit", "moved", "client")  # the rules that only a person can satisfy
 
 
-def status(show_all: bool = False, session: str | None = None, cut: bool = False) -> Result:
-    """With `cut`, only the titles are read that `render` shows of a long list."""
+def status(
+    show_all: bool = False, session: str | None = None, titles: int | None = TITLES_IN_JSON
+) -> Result:
+    """`titles` is for how many of the most urgent sessions one is read. None is for all."""
     with access.reading() as context:
         only = None if session is None else resolver.session(context.db, session).key
         data = snapshot(context, show_all, only)
-        groups = by_session(data["wakes"], context.now)
-        add_titles(context.db, groups[: MOST_SESSIONS if cut else None])
+        add_titles(context, data["wakes"], titles)
     owed = any(row["state"] in ("waiting", "sending") for row in data["wakes"])
     running = data["daemon"]["running"]
     if (running and takeover.is_due()) or (not running and (owed or inbox.pending())):
@@ -66,9 +68,10 @@ def snapshot(context: Context, show_all: bool = False, session: int | None = Non
     }
 
 
-def add_titles(db: Database, groups: Iterable[list[Row]]) -> None:
-    """Name each session's rows as a person knows it, which takes reading its host's record."""
-    for rows in groups:
+def add_titles(context: Context, every: list[Row], most: int | None) -> None:
+    """Name the most urgent sessions as a person knows them, which takes reading their records."""
+    db = context.db
+    for rows in by_session(every, context.now)[:most]:
         if session := session_behind(db, rows[0]["id"]):
             name = naming.name(db, session)
             for row in rows:

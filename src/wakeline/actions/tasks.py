@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from wakeline.actions import access, callers, resolver, status
+from wakeline.actions import access, callers, naming, resolver, status
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.core.names import project
@@ -82,7 +82,7 @@ def report(task_id: str) -> Result:
         session = SESSIONS.get(context.db, task.session)
         wake = WAKES.find(context.db, task.id)
         row = _row(context, wake) if wake else {"reason": task.reason, "due_at": None}
-        now = context.now
+        now, short_id = context.now, naming.short_id(context.db, session)
     # The daemon's own count, which stays, may be a moment behind.
     if task.base and (task.ended_at is None or task.since > now - STOP_SECONDS):
         task = task._replace(changes=git.changes(session.cwd, task.env, task.base))
@@ -96,7 +96,7 @@ def report(task_id: str) -> Result:
         "due_at": row["due_at"],
         "answer": wording.without_signal(journal.answer(task.id), task.code) or None,
     }
-    return Result(data, "\n".join(_lines(data, now)))
+    return Result(data, "\n".join(_lines(data, short_id, now)))
 
 
 def outcome(task_id: str) -> Result:
@@ -127,13 +127,13 @@ def _row(context: Context, wake: Wake) -> status.Row:
     return status.describe(context, wake, context.facts()(session))
 
 
-def _lines(data: status.Row, now: float) -> list[str]:
+def _lines(data: status.Row, short_id: str, now: float) -> list[str]:
     name = " ".join(filter(None, ["Task", data["id"], data["label"]]))
     state = "out of rounds or time" if data["state"] == "exhausted" else data["state"]
     details = [one_line(data["reason"], 600) + _until(data, now), *progress.lines(data)]
     if data["state"] not in ("running", "done", "stopped"):
         details.append(f"Go on: wakeline now {data['id']}    End it: wakeline cancel {data['id']}")
-    where = f"{project(data['cwd'])}, {data['host']} {data['session_id']}".strip()
+    where = f"{project(data['cwd'])}, {data['host']} {short_id}".strip()
     return [f"{name} is {state} ({where})", *(f"  {line}" for line in details)]
 
 

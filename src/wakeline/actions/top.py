@@ -14,11 +14,12 @@ EVENTS = 5
 TAIL = 2048  # bytes of a log
 
 
-def overview(titled: bool = False) -> status.Row:
+def overview(titles: int | None = 0) -> status.Row:
+    """`titles` is as for `status`. The live view asks for each `name` as it comes on screen."""
     with access.reading() as context:
         data = status.snapshot(context)
-        if titled:
-            status.add_titles(context.db, status.by_session(data["wakes"], context.now))
+        if titles != 0:
+            status.add_titles(context, data["wakes"], titles)
         return {
             **data,
             "accounts": usage.accounts(context.db, context.now),

@@ -57,6 +57,8 @@ class Frame:
             self._names, self._named_at = {}, now
 
     def name(self, row: Row) -> str:
+        if not self._is_live:
+            return str(row["name"])
         if row["id"] not in self._names:
             self._names[row["id"]] = top.name(row)
         return self._names[row["id"]]

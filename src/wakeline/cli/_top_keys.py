@@ -46,8 +46,9 @@ class _Leave(Exception):
 
 def run(live: bool) -> Handover | None:
     console = Console(markup=False, emoji=False, highlight=False)
-    frame = Frame(top.overview(), time.time(), console.options.ascii_only)
-    if not live or console.is_dumb_terminal:
+    live = live and not console.is_dumb_terminal
+    frame = Frame(top.overview(0 if live else None), time.time(), console.options.ascii_only)
+    if not live:
         console.print(_page(frame.draw(time.time(), console.width, None)))
         return None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the terminal is restored

@@ -19,8 +19,8 @@ def command(show_all: bool, session: str | None, brief: bool) -> None:
         if show_all or session or wants_json():
             raise click.UsageError("--line goes with no other option but --state-dir.")
         show(Result({}, line.line()))
-    everything = show_all or session is not None or wants_json()
-    result = status.status(show_all, session, cut=not everything)
-    if not wants_json():
-        result = result._replace(text=status.render(result.data, time.time(), everything))
-    show(result)
+    if wants_json():
+        show(status.status(show_all, session))
+    everything = show_all or session is not None
+    result = status.status(show_all, session, None if everything else status.MOST_SESSIONS)
+    show(result._replace(text=status.render(result.data, time.time(), everything)))

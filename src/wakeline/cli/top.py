@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from wakeline.actions import top
+from wakeline.actions import status, top
 from wakeline.cli._common import json_option, show, state_dir_option, wants_json
 from wakeline.core.result import Result
 
@@ -18,7 +18,7 @@ def command(once: bool) -> None:
     Enter shows that session's last answer. q quits.
     """
     if wants_json():
-        show(Result(top.overview(titled=True), ""))
+        show(Result(top.overview(status.TITLES_IN_JSON), ""))
     from wakeline.cli import _attaching, _top_keys
 
     if handover := _top_keys.run(live=sys.stdout.isatty() and not once):
