@@ -43,6 +43,7 @@ class Agent:
     goal_turns: int = 0  # how many turns its goal still needs
     obstacle: str = ""  # why its resume would be refused
     opening: str = ""
+    account: str = ""  # only the one with no name ever meets the limit
     # In a task, each turn that succeeds calls a tool and gives the next of these answers, in which
     # {} stands for the round's code.
     answers: list | None = None
@@ -75,7 +76,7 @@ class ScriptedHost:
         now = self._clock()
         if agent.answer_at is None:
             agent.record.append(events.TurnStarted(now))
-        limited = now < self.limited_until
+        limited = now < self.limited_until and not agent.account
         for token in tokens_in(text):
             agent.record.append(events.Received(now, token))
             self.inputs.append(Input(now, agent.id, text, limited))
@@ -166,6 +167,7 @@ class ScriptedHost:
     def observe(self, session, skip):
         record = self.agents[session.id].record
         fields = {"cursor": {"read": len(record)}, "provider": "simulated", "model": "one"}
+        fields["account"] = self.agents[session.id].account
         return Observation(record[(session.cursor or {}).get("read", 0) :], fields)
 
     def quota(self, session, program):

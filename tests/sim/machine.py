@@ -18,8 +18,8 @@ from wakeline.features.job.jobs import JOBS, Job
 from wakeline.features.message import follow_ups
 from wakeline.features.schedule import changes
 from wakeline.features.schedule.definition import Schedule
-from wakeline.features.task import tasks
-from wakeline.features.task.rounds import last_round
+from wakeline.features.task import steps, tasks
+from wakeline.features.task.rounds import last_round, shown_state
 from wakeline.features.task.tasks import SPECS, TASKS
 from wakeline.ipc import keepers
 from wakeline.store.wakes import DELIVERIES, WAKES
@@ -38,6 +38,7 @@ class Histories(RuleBasedStateMachine):
         )
         self.agents = [sim.agent("a"), sim.agent("b", route="mail"), sim.agent("c", headless=True)]
         self.marks = {}  # a word that only one wake's text has -> (that wake's id, its session)
+        self.hurried = set()  # the ids of wakes
         self.lined_up = []  # the marks of follow-ups
         self.resent = collections.Counter()  # by the user, when wakeline was unsure
         self.lifted_at = -math.inf
@@ -123,6 +124,18 @@ class Histories(RuleBasedStateMachine):
             SPECS.insert(sim.db, self.tasks[mark])
         self.go(pause)
 
+    @rule(who=AGENT, delay=st.sampled_from([0, 0, 30]), follows=st.booleans(), pause=PAUSE)
+    def queue_a_task(self, who, delay, follows, pause):
+        sim, agent, mark = self.sim, self.agents[who], f"<task{len(self.tasks)}>"
+        if tasks.of_session(sim.db, sim.session(agent).key) or tasks.not_begun(sim.db):
+            return
+        agent.answers, name = ["Working.", "DONE {}"], sim.context.new_id()
+        earlier = [task.id for task in tasks.every(sim.db)] if follows else []
+        terms = {"at": delay and sim.now + delay, "follows": earlier[-1] if earlier else None}
+        sim.enqueue(agent, name, mark, max_rounds=3, **terms)
+        self.tasks[mark] = sim.task_spec(agent, name, mark)
+        self.go(pause)
+
     @rule(who=AGENT, seconds=st.sampled_from([20, 10 * MINUTE, 2 * HOUR]), pause=PAUSE)
     def meet_a_limit(self, who, seconds, pause):
         agent, host = self.agents[who], self.sim.host
@@ -189,6 +202,7 @@ class Histories(RuleBasedStateMachine):
         if wake := self.pick(index, lambda wake: wake.state in ready and wake.due_at):
             self.resent[wake.id] += wake.state == "unsure"
             self.lifted_at = self.sim.now
+            self.hurried.add(wake.id)
             self.sim.hurry(wake)
         self.go(0)
 
@@ -270,6 +284,17 @@ class Histories(RuleBasedStateMachine):
             assert places == sorted(places), "a follow-up overtook another"
 
     @invariant()
+    def the_queue_keeps_its_bounds(self):
+        """Only the user's `now` may pass them."""
+        queued = [task for task in tasks.every(self.sim.db) if task.in_queue]
+        unforced = [task for task in queued if task.id not in self.hurried]
+        working = [task for task in unforced if task.has_place]
+        assert len(working) <= self.sim.context.settings.max_tasks, "too many tasks at work"
+        for task in unforced:
+            if task.follows and task.phase != "queued":
+                assert TASKS.get(self.sim.db, task.follows).state == "done", "began too soon"
+
+    @invariant()
     def notifications_hold_no_prompt(self):
         assert not [message for message in self.sim.notified if "<" in message.body]
 
@@ -302,6 +327,9 @@ class Histories(RuleBasedStateMachine):
         with sim.command() as context:
             for wake in filter(self.is_in_halted_line, sim.wakes(state="waiting")):
                 context.withdraw(wake, "the one before it needs its user")
+            for task in tasks.every(sim.db):  # behind a task that needs its user
+                if task.place is None and shown_state(task) == "queued":
+                    steps.stop(context, task._replace(stopping="now"))
         self.go(MINUTE)
         assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
         assert not sim.running, "the daemon stays with nothing to do"

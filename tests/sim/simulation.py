@@ -8,7 +8,7 @@ import sqlite3
 
 from sim.host import HOME, HOST, Agent, ScriptedHost
 from wakeline import features
-from wakeline.actions import cancelling, send_now
+from wakeline.actions import cancelling, queueing, send_now
 from wakeline.core.model import Session
 from wakeline.core.settings import Settings
 from wakeline.daemon.engine import Engine
@@ -16,7 +16,9 @@ from wakeline.daemon.runtime import Runtime
 from wakeline.daemon.world import World
 from wakeline.features.api import Context
 from wakeline.features.message.trigger import Message, owe
+from wakeline.features.task import starting
 from wakeline.features.task.rounds import TaskSpec
+from wakeline.features.task.tasks import TASKS
 from wakeline.store import database, sessions
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -198,6 +200,12 @@ class Simulation:
 
     def task_spec(self, agent, name, prompt, **terms):
         return TaskSpec(name, prompt, HOST, HOME, "/project", {"env": {}}, agent.id, **terms)
+
+    def enqueue(self, agent, name, prompt="The prompt.", at=0, follows=None, **more):
+        with self.command() as context:
+            leader = follows and TASKS.get(self.db, follows)
+            fields = queueing.fields(self.now, at, leader) | more
+            return starting.begin(context, self.task_spec(agent, name, prompt), "", at, **fields)
 
     def cancel(self, wake):
         with self.command() as context:

@@ -22,6 +22,7 @@ def show(key: str | None) -> Result:
         for name, (field, _) in rules.HOST_READERS.items():
             values[f"hosts.{host}.{name}"] = list(getattr(current, field).get(host, ()))
     values[rules.RULES] = [rule.as_written() for rule in current.error_rules]
+    values["task_defaults"] = list(current.task_defaults)
     if key is not None:
         if key not in values:
             rules.read_one(key, None, hosts.NAMES)

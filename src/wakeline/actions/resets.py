@@ -35,8 +35,22 @@ def of_session(given: str | None) -> Reset:
         if failure and failure.kind == "limit" and (failure.reset_at or 0) > context.now:
             return Reset((failure.reset_at or 0) + failure.slack + margin, ends_limit=False)
         recorded = [event for event in seen.events if isinstance(event, Quota)]
-        resets_at = _of_shortest_window(context, session, recorded[-1:])
+        asked = usage.ask(session, context.settings.commands.get(session.host, ()))
+        resets_at = _of_shortest_window(context, session, [*recorded[-1:], *filter(None, [asked])])
     return Reset(resets_at + margin, ends_limit=False)
+
+
+def of_new(session: Session) -> float:
+    """The same for a session that has not started, whose account is taken to be its home's."""
+    with access.reading() as context:
+        limits = holds.resetting_in(context.db, session.host, session.home, context.now)
+        if until := max((hold.until or 0 for hold in limits if not hold.model), default=0):
+            return until
+        quota = usage.read(session, context.settings.commands.get(session.host, ()))
+        if quota:
+            session = session._replace(provider=quota.provider, account=quota.account)
+        readings = [quota] if quota else []
+        return _of_shortest_window(context, session, readings) + context.settings.margin
 
 
 def _of_limit(context: Context, session: Session) -> Reset | None:
@@ -49,12 +63,10 @@ def _of_limit(context: Context, session: Session) -> Reset | None:
     return Reset(until, ends_limit=True) if until > context.now else None
 
 
-def _of_shortest_window(context: Context, session: Session, recorded: list[Quota]) -> float:
-    asked = usage.ask(session, context.settings.commands.get(session.host, ()))
-    readings = sorted([*recorded, *([asked] if asked else [])], key=lambda quota: quota.at)
+def _of_shortest_window(context: Context, session: Session, readings: list[Quota]) -> float:
     fresh = {
         holds.Account(session.host, session.home, quota.provider, quota.account): quota
-        for quota in readings
+        for quota in sorted(readings, key=lambda quota: quota.at)
         if quota.windows
     }
     account = usage.of_account(context.db, holds.account_of(session), context.now, fresh)

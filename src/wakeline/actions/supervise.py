@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import access, callers, cancelling, resolver, tasks
+from wakeline.actions import access, callers, cancelling, queueing, resolver, tasks
+from wakeline.actions.queueing import Queueing
 from wakeline.core import clients
 from wakeline.core.errors import UserError
 from wakeline.core.launch import Launch
@@ -25,7 +26,7 @@ from wakeline.ipc import env_holders
 from wakeline.store import sessions, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
-from wakeline.system import batch, git, processes
+from wakeline.system import batch, confinement, git, processes
 from wakeline.system.environment import storable
 
 MAX_PROMPT = 1_000_000  # bytes; a host takes little more
@@ -42,14 +43,30 @@ class Order(NamedTuple):
     host: str | None = None
     session: str | None = None
     flags: Sequence[str] = ()
+    has_flags: bool = False  # it had a `--`, even if nothing came after it
+    allowed: float | None = None  # a `--deadline` that was given as a duration
+    queue: Queueing = Queueing()
+
+    def starts_later(self) -> bool:
+        """Whether anything comes before its first round, which is then not awaited."""
+        return self.queue.applies()
 
 
-def start(order: Order) -> Task:
+class Started(NamedTuple):
+    task: Task
+    notes: Sequence[str] = ()  # what its user should know now rather than at night
+
+
+def start(order: Order) -> Started:
     _check(order)
     with access.reading() as context:
+        leader = queueing.leader(context, order.queue.after, order.terms["label"])
+        order = _like(context, order, leader) if leader else order
         session = _adopted(context, order) if order.session else _new(context, order)
         wrapper = context.settings.commands.get(session.host, ())
         spec = _spec(context.new_id(), order, session)
+    if order.starts_later():
+        return _add(order, spec, session, wrapper, leader)
     # An adopted session gives up its own continue, so it must not do that in vain.
     if order.session and (problem := _try_flags(session, wrapper, order.flags)):
         raise _not_started(session, problem)
@@ -58,7 +75,8 @@ def start(order: Order) -> Task:
         before = sessions.ensure(context.db, session) if session.id else None
         if before:  # ahead of the keeper that a refusal would leave behind
             starting.refuse_second(context.db, before)
-        task = starting.begin(context, shell_environment.hold_for(spec), base)
+        held = shell_environment.hold_for(spec)
+        task = starting.begin(context, held, base, allowed=order.allowed)
     try:
         problem = _await_start(task, session._replace(launch=task.launch), wrapper, order.flags)
     except KeyboardInterrupt:
@@ -67,7 +85,56 @@ def start(order: Order) -> Task:
     if problem:
         _undo(task, before)
         raise _not_started(session, problem)
-    return task
+    return Started(task)
+
+
+def _add(
+    order: Order, spec: TaskSpec, session: Session, wrapper: Sequence[str], leader: Task | None
+) -> Started:
+    """Nobody will see its first round begin, so all that could stop that is tried now."""
+    at = queueing.joins_at(order.queue, session)
+    if spec.deadline and spec.deadline <= at:
+        raise UserError("past_time", "The deadline is before --at.", "Give a later one, or 8h.")
+    more: dict[str, Any] = {"allowed": order.allowed}
+    notes = [_after_reboot(session, wrapper)]
+    if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
+        raise _not_started(session, problem)
+    # The queue finds a task's base when it starts the task.
+    base = "" if order.queue.applies() else git.base(spec.cwd, spec.env)
+    with access.changing() as context:
+        if session.id:
+            starting.refuse_second(context.db, sessions.ensure(context.db, session))
+        if order.queue.applies():
+            more |= queueing.fields(context.now, at, leader)
+        spec, more["env_digest"] = shell_environment.share_for(context, spec)
+        task = starting.begin(context, spec, base, at, **more)
+    return Started(task, list(filter(None, notes)))
+
+
+def _like(context: Context, order: Order, leader: Task) -> Order:
+    """A task that follows another has its host and flags, unless it is given its own."""
+    host = SESSIONS.get(context.db, leader.session).host
+    if order.session or order.host not in (None, host):
+        return order
+    flags = order.flags if order.has_flags else leader.launch.get("flags", ())
+    return order._replace(host=host, flags=flags)
+
+
+def _obstacle_now(session: Session, wrapper: Sequence[str]) -> str:
+    """What would refuse its first round although this shell's variables are held for it."""
+    return hosts.actor(session.host).obstacle(_without_login(session)._replace(id=""), wrapper)
+
+
+def _after_reboot(session: Session, wrapper: Sequence[str]) -> str:
+    """What will block it once no process holds this shell's environment, or ""."""
+    lost = hosts.actor(session.host).obstacle(session._replace(id=""), wrapper)
+    if not lost and not wrapper and confinement.OWN_MOUNTS in confinement.walls():
+        lost = "it was added inside a sandbox that a daemon outside could not enter"
+    return lost and f"After a reboot it will be blocked until you run `now`: {lost}."
+
+
+def _without_login(session: Session) -> Session:
+    return session._replace(launch={**(session.launch or {}), "login": "", "secrets": {}})
 
 
 def _spec(task_id: str, order: Order, session: Session) -> TaskSpec:
@@ -87,24 +154,33 @@ def _spec(task_id: str, order: Order, session: Session) -> TaskSpec:
     return spec._replace(label=one_line(spec.label, 100))
 
 
-def started(task: Task) -> Result:
+def started(task: Task, notes: Sequence[str]) -> Result:
     result = tasks.report(task.id)
     advice = f"Follow it: wakeline logs --follow {task.id}    Stop it: wakeline supervise --stop"
     lines = result.text.split("\n")[:2]
-    return result._replace(text="\n".join([*lines, f"{advice} {task.id}"]))
+    text = "\n".join([*lines, *(one_line(note, 600) for note in notes), f"{advice} {task.id}"])
+    return Result({**result.data, "notes": notes}, text)
+
+
+def check_prompt(prompt: str) -> None:
+    if len(prompt.encode(errors="replace")) > MAX_PROMPT:
+        hint = "Put it in a file in the project, and name that file in the prompt."
+        raise UserError("long_prompt", f"A prompt has at most {MAX_PROMPT:,} bytes.", hint)
+    if not prompt.strip():
+        raise UserError("empty_prompt", "The prompt is empty.", "Say what the agent is to do.")
+    _require_utf8("prompt", prompt)
+
+
+def _require_utf8(what: str, text: str) -> None:
+    if encodable(text) != text:
+        raise UserError("bad_text", f"The {what} is not UTF-8 text.", "Save it as UTF-8.")
 
 
 def _check(order: Order) -> None:
     callers.require_right_to_start_tasks()
-    if len(order.prompt.encode(errors="replace")) > MAX_PROMPT:
-        hint = "Put it in a file in the project, and name that file in the prompt."
-        raise UserError("long_prompt", f"A prompt has at most {MAX_PROMPT:,} bytes.", hint)
-    if not order.prompt.strip():
-        raise UserError("empty_prompt", "The prompt is empty.", "Say what the agent is to do.")
-    texts = {"prompt": order.prompt, "--until command": order.terms["until"]}
-    for what, text in {**texts, "folder's name": os.getcwd()}.items():
-        if encodable(text) != text:
-            raise UserError("bad_text", f"The {what} is not UTF-8 text.", "Save it as UTF-8.")
+    check_prompt(order.prompt)
+    _require_utf8("--until command", order.terms["until"])
+    _require_utf8("folder's name", os.getcwd())
     if order.terms["deadline"] and order.terms["deadline"] <= time.time():
         raise UserError("past_time", "The deadline has passed.", "Give a later one, such as 8h.")
 
@@ -223,7 +299,7 @@ def _try_flags(session: Session, wrapper: Sequence[str], flags: Sequence[str]) -
     if not flags:
         return ""
     # With no prompt it needs no login.
-    session = session._replace(launch={**(session.launch or {}), "login": "", "secrets": {}})
+    session = _without_login(session)
     try:
         act = hosts.actor(session.host)
         command = act.resume(session._replace(id=""), _NO_PROMPT, wrapper)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from wakeline.actions import access, callers, naming, resolver, status
+from wakeline.core.decision import Facts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.core.names import project
@@ -12,7 +13,7 @@ from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339
 from wakeline.features.api import Context
 from wakeline.features.task import journal, progress, shell_environment, steps, tasks, wording
-from wakeline.features.task.rounds import next_round
+from wakeline.features.task.rounds import Task, next_round
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import database
 from wakeline.store.database import Database
@@ -31,7 +32,9 @@ def is_running(db: Database, given: str | None) -> bool:
 def show(given: str | None) -> Result:
     with access.reading() as context:
         task = resolver.task(context.db, given)
-    return report(task.id)
+    result = report(task.id)
+    answer = f"\nIts last answer:\n{result.data['answer']}" if result.data["answer"] else ""
+    return result._replace(text=result.text + answer)
 
 
 def stop(given: str | None, force: bool) -> Result:
@@ -79,24 +82,48 @@ def held_back(context: Context, task_id: str) -> str:
 def report(task_id: str) -> Result:
     with access.reading() as context:
         task = TASKS.get(context.db, task_id)
-        session = SESSIONS.get(context.db, task.session)
-        wake = WAKES.find(context.db, task.id)
-        row = _row(context, wake) if wake else {"reason": task.reason, "due_at": None}
-        now, short_id = context.now, naming.short_id(context.db, session)
+        data = _described(context, context.facts(), task)
+        short_id = naming.short_id(context.db, SESSIONS.get(context.db, task.session))
+    return Result(data, "\n".join(_lines(data, short_id, context.now)))
+
+
+def listing() -> Result:
+    """Every task, ended ones too, oldest first."""
+    with access.reading() as context:
+        facts_of = context.facts()
+        rows = [_described(context, facts_of, task) for task in tasks.every(context.db)]
+    lines = [line for row in rows for line in _in_brief(row, context.now)]
+    return Result({"tasks": rows}, "\n".join(lines) or "There are no tasks.")
+
+
+def _described(context: Context, facts_of: Callable[[Session], Facts], task: Task) -> status.Row:
+    session, wake = SESSIONS.get(context.db, task.session), WAKES.find(context.db, task.id)
+    row: status.Row = {"reason": task.reason, "due_at": None}
+    if wake:
+        row = status.describe(context, wake, facts_of(session))
     # The daemon's own count, which stays, may be a moment behind.
-    if task.base and (task.ended_at is None or task.since > now - STOP_SECONDS):
+    if task.base and (task.ended_at is None or task.since > context.now - STOP_SECONDS):
         task = task._replace(changes=git.changes(session.cwd, task.env, task.base))
-    data = {
-        **progress.fields(task, session, now),
+    earlier = filter(None, (SESSIONS.find(context.db, key) for key in task.earlier_sessions))
+    return {
+        **progress.fields(task, session, context.now),
         "label": task.label,
         "host": session.host,
         "session_id": session.id,
+        "session_ids": [each.id for each in (*earlier, session) if each.id],
         "cwd": session.cwd,
+        "worktree": task.tree.get("path"),
         "reason": row["reason"],
         "due_at": row["due_at"],
         "answer": wording.without_signal(journal.answer(task.id), task.code) or None,
     }
-    return Result(data, "\n".join(_lines(data, short_id, now)))
+
+
+def _in_brief(data: status.Row, now: float) -> list[str]:
+    parts = [data["label"], data["id"][:8], data["host"], project(data["cwd"]), data["state"]]
+    parts.append(data["branch"] if data["worktree"] else "")
+    reason = one_line(data["reason"], 200) + _until(data, now)
+    return ["  ".join(one_line(part) for part in parts if part), f"    {reason}"]
 
 
 def outcome(task_id: str) -> Result:
@@ -131,7 +158,7 @@ def _lines(data: status.Row, short_id: str, now: float) -> list[str]:
     name = " ".join(filter(None, ["Task", data["id"], data["label"]]))
     state = "out of rounds or time" if data["state"] == "exhausted" else data["state"]
     details = [one_line(data["reason"], 600) + _until(data, now), *progress.lines(data)]
-    if data["state"] not in ("running", "done", "stopped"):
+    if data["state"] not in ("queued", "running", "done", "stopped"):
         details.append(f"Go on: wakeline now {data['id']}    End it: wakeline cancel {data['id']}")
     where = f"{project(data['cwd'])}, {data['host']} {short_id}".strip()
     return [f"{name} is {state} ({where})", *(f"  {line}" for line in details)]

@@ -36,7 +36,7 @@ def usage(fail_above: float | None = None, only: Sequence[str] = ()) -> Result:
         places = [p for p in dict.fromkeys(places) if p[0] in chosen and os.path.isdir(p[1])]
     fresh: Readings = {}
     for host, home in places:
-        if quota := _read(Session(host, home, ""), commands.get(host, ())):
+        if quota := read(Session(host, home, ""), commands.get(host, ())):
             fresh[Account(host, home, quota.provider, quota.account)] = quota
     _store(fresh, _of_limited_models(commands, chosen))
     with database.opened(read_only=True) as db:
@@ -107,7 +107,7 @@ def ask(session: Session, program: Sequence[str]) -> Quota | None:
     return quota
 
 
-def _read(bare: Session, program: Sequence[str]) -> Quota | None:
+def read(bare: Session, program: Sequence[str]) -> Quota | None:
     """The host's reading, or else the newest one in its records."""
     observer = hosts.observer(bare.host)
     quota = ask(bare, program)

@@ -37,6 +37,7 @@ GROUPS = {
             "Have an agent work on a task until it is done.",
             '--label billing "Make the tests pass."',
         ),
+        Entry("task", "List, review and change the tasks and their queue.", "list"),
         Entry(
             "run",
             "Run a command, and wake a session when it ends.",

@@ -1,26 +1,21 @@
-import os
-import queue
 import re
 import signal
-import sys
-import threading
 import time
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from wakeline import hosts
 from wakeline.actions import supervise, tasks
-from wakeline.cli import _common, _completing
+from wakeline.cli import _backlog, _common, _completing, _prompts
 from wakeline.core.durations import parse_duration
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
 from wakeline.core.times import parse_when
 from wakeline.features.task.rounds import DEFAULT_ROUNDS, Mode, Task
 
-SILENT_STDIN = 10  # seconds
 _ACTIONS = ("status", "stop", "force_stop")
 
 
@@ -29,7 +24,7 @@ class _Supervise(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
-        ctx.meta["host_flags"] = args[cut + 1 :]
+        ctx.meta["host_flags"], ctx.meta["has_host_flags"] = args[cut + 1 :], "--" in args
         own = args[:cut]
         # No option has a space in its name, so "- mend this" or "--x fails" is the prompt.
         valued = {o for p in self.params if not getattr(p, "is_flag", True) for o in p.opts}
@@ -69,6 +64,7 @@ def _task_names(
 @click.option("--deadline", metavar="WHEN", help="Stop after this long (8h), or then (07:00).")
 @click.option("--stall-after", type=_common.Duration(), help="Restart after such silence (10m).")
 @click.option("--tool-timeout", type=_common.Duration(), help="The longest tool call (1h).")
+@_backlog.options
 @click.option("--fg", is_flag=True, help="Stay, show progress, and print the final answer.")
 @click.option("--status", is_flag=True, help="Report on the folder's task, or the one named.")
 @click.option("--stop", is_flag=True, help="Stop that task after this round.")
@@ -83,13 +79,25 @@ def command(text: str | None, **options: Any) -> None:
     """
     if any(options[action] for action in _ACTIONS):
         _steer(text, options)
-    terms, flags = _terms(options), click.get_current_context().meta["host_flags"]
-    prompt = _prompt(text, options["prompt_file"])
-    order = supervise.Order(prompt, terms, options["host"], options["session"], flags)
-    task = supervise.start(order)
+    ctx = click.get_current_context()
+    options = _backlog.with_defaults(ctx, options)
+    deadline, allowed = _deadline(options["deadline"])
+    terms = {**_terms(options), "deadline": deadline}
+    order = supervise.Order(
+        _prompts.read(text, options["prompt_file"]),
+        terms,
+        options["host"],
+        options["session"],
+        ctx.meta["host_flags"],
+        has_flags=ctx.meta["has_host_flags"],
+        allowed=allowed,
+    )
+    task, notes = supervise.start(_backlog.completed(order, options))
     if options["fg"]:
+        for note in notes:
+            click.echo(plain(note), err=True)
         _stay(task)
-    _common.show(supervise.started(task))
+    _common.show(supervise.started(task, notes))
 
 
 def _steer(text: str | None, options: dict[str, Any]) -> None:
@@ -100,9 +108,7 @@ def _steer(text: str | None, options: dict[str, Any]) -> None:
     name = names[0] if names else None
     if not options["status"]:
         _common.show(tasks.stop(name, options["force_stop"]))
-    result = tasks.show(name)
-    answer = f"\nIts last answer:\n{result.data['answer']}" if result.data["answer"] else ""
-    _common.show(result._replace(text=result.text + answer))
+    _common.show(tasks.show(name))
 
 
 def _terms(options: dict[str, Any]) -> dict[str, Any]:
@@ -121,59 +127,24 @@ def _terms(options: dict[str, Any]) -> dict[str, Any]:
         "label": options["label"] or "",
         "until": options["until"] or "",
         "max_rounds": options["max_rounds"] or (None if options["forever"] else DEFAULT_ROUNDS),
-        "deadline": None if options["deadline"] is None else _deadline(options["deadline"]),
         "stall_after": options["stall_after"],
         "tool_timeout": options["tool_timeout"],
     }
 
 
-def _deadline(text: str) -> float:
+def _deadline(text: str | None) -> tuple[float | None, float | None]:
+    """A moment, or else a duration, which counts from the task's start."""
+    if text is None:
+        return None, None
     try:
-        return time.time() + parse_duration(text)
+        allowed = parse_duration(text)
+        return (None, allowed) if allowed else (time.time(), None)
     except UserError:
         try:
-            return parse_when(text, time.time(), _common.local_zone())
+            return parse_when(text, time.time(), _common.local_zone()), None
         except UserError as error:
             problem = f"{error.message} Give a duration such as 8h, or a time such as 07:00."
             raise click.BadParameter(problem, param_hint="--deadline") from error
-
-
-def _prompt(text: str | None, file: BinaryIO | None) -> str:
-    if (text is None) == (file is None):
-        raise click.UsageError("Give one prompt: as text, as - for stdin, or with --prompt-file.")
-    if text not in (None, "-"):
-        return text or ""
-    return _read(file.fileno() if file else 0).decode("utf-8-sig", "surrogateescape")
-
-
-def _read(descriptor: int) -> bytes:
-    """Read to the end. A pipe that stays open and silent is given up on."""
-    chunks: queue.SimpleQueue[bytes | OSError] = queue.SimpleQueue()
-
-    def pump() -> None:
-        room = supervise.MAX_PROMPT + 4  # past a byte order mark, one too many
-        try:
-            while chunk := os.read(descriptor, room):
-                chunks.put(chunk)
-                room -= len(chunk)
-            chunks.put(b"")
-        except OSError as error:
-            chunks.put(error)
-
-    def next_chunk() -> bytes:
-        if isinstance(chunk := chunks.get(timeout=None if typed else SILENT_STDIN), OSError):
-            raise UserError("bad_stdin", f"The prompt cannot be read: {chunk.strerror}.")
-        return chunk
-
-    if typed := os.isatty(descriptor):
-        end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
-        click.echo(f"Type the prompt, then {end}.", err=True)
-    threading.Thread(target=pump, daemon=True).start()
-    try:
-        return b"".join(iter(next_chunk, b""))
-    except queue.Empty:
-        message = f"The prompt's pipe is open, but has been silent for {SILENT_STDIN} s."
-        raise UserError("silent_stdin", message, "Close it, or use --prompt-file.") from None
 
 
 def _stay(task: Task) -> None:

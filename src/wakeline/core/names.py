@@ -16,6 +16,11 @@ def project(cwd: str) -> str:
     return one_line(name or cwd, 40) or "?"
 
 
+def is_under(folder: str, top: str) -> bool:
+    top = top.rstrip("/\\")
+    return folder.startswith(top) and folder[len(top) :][:1] in ("", "/", "\\")
+
+
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """The start of each id that tells it from the others. Some hosts' ids begin with the time."""
     lengths = dict.fromkeys(sorted(ids), SHORT)

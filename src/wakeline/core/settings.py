@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
+from wakeline.core import task_defaults
 from wakeline.core.durations import parse_duration
 from wakeline.core.error_rules import ErrorRule, read_rules
 from wakeline.core.errors import UserError
 from wakeline.core.launch import ClientName
 
 MAX_PROMPT = 16_000
-RULES = "error_rules"  # a list of tables, so it is not among the `READERS`
+RULES = "error_rules"
+TABLES = (RULES, task_defaults.NAME)  # lists of tables, so they are not among the `READERS`
 
 
 class Settings(NamedTuple):
@@ -30,6 +32,7 @@ class Settings(NamedTuple):
     tool_timeout: float = 3600
     resumes_per_day: int = 200
     max_starting: int = 4
+    max_tasks: int = 1
     reserve: int = 0
     active_hours: tuple[int, int] | None = None  # minutes after midnight
     max_wait: float | None = None
@@ -41,6 +44,7 @@ class Settings(NamedTuple):
     keep_jobs: float = 14 * 86400
     history_rows: int = 100_000
     error_rules: tuple[ErrorRule, ...] = ()
+    task_defaults: tuple[Mapping[str, Any], ...] = ()
     # From the [hosts.NAME] tables, by host:
     commands: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     carry_flags: Mapping[str, tuple[str, ...]] = MappingProxyType({})
@@ -138,6 +142,7 @@ READERS: Mapping[str, Callable[[object], Any]] = {
     "tool_timeout": _duration(1),
     "resumes_per_day": _whole(0, 100_000),
     "max_starting": _whole(1, 100),
+    "max_tasks": _whole(1, 100),
     "reserve": _whole(0, 100),
     "active_hours": _or_off(_hours),
     "max_wait": _or_off(_duration(1)),
@@ -170,11 +175,11 @@ def read_one(key: str, value: object, hosts: tuple[str, ...]) -> Any:
     readers = dict(READERS)
     for name, (_, read) in HOST_READERS.items():
         readers |= {f"hosts.{host}.{name}": read for host in hosts}
-    if key == RULES:
-        hint = "Add an [[error_rules]] table to the file that this names: wakeline config --path"
+    if key in TABLES:
+        hint = f"Add a table that begins [[{key}]] to this file: wakeline config --path"
         raise UserError("bad_setting", f"{key} cannot be set by a command.", hint)
     if key not in readers:
-        hint = _suggest(key, [*readers, RULES])
+        hint = _suggest(key, [*readers, *TABLES])
         raise UserError("unknown_setting", f"{key} is not a setting.", hint)
     try:
         return readers[key](value)
@@ -194,8 +199,10 @@ def _suggest(key: str, known: list[str]) -> str:
 def parse(table: Mapping[str, Any], hosts: tuple[str, ...]) -> Settings:
     """The settings in `table`. A wrong one keeps its default and is named in `problems`."""
     rules, problems = read_rules(table.get(RULES, []), hosts)
-    values: dict[str, Any] = {RULES: rules}
-    for key, value in flatten({name: table[name] for name in table if name != RULES}).items():
+    defaults, more = task_defaults.read_tables(table.get(task_defaults.NAME, []))
+    values: dict[str, Any] = {RULES: rules, task_defaults.NAME: defaults}
+    problems += more
+    for key, value in flatten({name: table[name] for name in table if name not in TABLES}).items():
         try:
             checked = read_one(key, value, hosts)
         except UserError as error:

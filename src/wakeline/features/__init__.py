@@ -21,6 +21,8 @@ ORDER = (
     "schedule",
     "message",
     "task",
+    # After task: a place that a task gives up is taken in the same pass.
+    "queue",
     "budget",
     "discovery",
     "pruning",

@@ -260,12 +260,28 @@ CREATE TABLE task (
     tokens INTEGER NOT NULL,
     changes TEXT NOT NULL,
     untidy INTEGER NOT NULL,
-    ended_at REAL
+    ended_at REAL,
+    in_queue INTEGER NOT NULL DEFAULT 0,
+    place REAL,
+    has_place INTEGER NOT NULL DEFAULT 0,
+    follows TEXT NOT NULL DEFAULT '',
+    allowed REAL,
+    env_digest TEXT NOT NULL DEFAULT '',
+    errands TEXT NOT NULL DEFAULT '[]',
+    afterwards TEXT NOT NULL DEFAULT '{}',
+    earlier_sessions TEXT NOT NULL DEFAULT '[]',
+    tree TEXT NOT NULL DEFAULT '{}',
+    gate TEXT NOT NULL DEFAULT '{}',
+    ceiling TEXT NOT NULL DEFAULT '{}',
+    plan TEXT NOT NULL DEFAULT '{}',
+    relay TEXT NOT NULL DEFAULT '{}'
 );
 CREATE UNIQUE INDEX one_task ON task (session) WHERE ended_at IS NULL;
 CREATE INDEX task_session ON task (session);
 CREATE INDEX task_state ON task (state);
 CREATE INDEX task_untidy ON task (untidy) WHERE untidy;
+CREATE INDEX task_line ON task (place) WHERE in_queue AND state = 'running';
+CREATE INDEX task_begun ON task (state) WHERE phase != 'queued';
 
 -- A task that has not begun: `TaskSpec` in features/task/rounds.py.
 CREATE TABLE task_spec (

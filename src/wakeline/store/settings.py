@@ -62,7 +62,15 @@ def _parse(content: bytes, hosts: tuple[str, ...]) -> Settings:
         for folder in folders
         if not os.path.isabs(folder)
     )
+    defaults = []
+    for table in settings.task_defaults:
+        if os.path.isabs(folder := os.path.expanduser(table["folder"])):
+            defaults.append({**table, "folder": os.path.realpath(folder)})
+        else:
+            relative += (f"task_defaults needs full paths, and {folder} is not one.",)
     real = (os.path.realpath(folder) for folder in folders if os.path.isabs(folder))
     return settings._replace(
-        ignore_folders=(*folders, *real), problems=settings.problems + relative
+        ignore_folders=(*folders, *real),
+        task_defaults=tuple(defaults),
+        problems=settings.problems + relative,
     )

@@ -3,6 +3,7 @@
 from wakeline.core import clients
 from wakeline.core.decision import Facts, Rule, Verdict
 from wakeline.core.model import Session, Wake
+from wakeline.core.names import is_under
 from wakeline.core.settings import Settings
 
 CONTINUES = ("limit", "retry")  # the kinds of wake
@@ -34,8 +35,7 @@ def left_alone(session: Session, settings: Settings) -> str:
     if any(session.id.startswith(prefix) for prefix in settings.ignore_sessions):
         return "it is listed in ignore_sessions"
     for folder in settings.ignore_folders:
-        rest = session.cwd.removeprefix(folder.rstrip("/\\"))
-        if session.cwd.startswith(folder.rstrip("/\\")) and rest[:1] in ("", "/", "\\"):
+        if is_under(session.cwd, folder):
             return f"it is under {folder}, which is listed in ignore_folders"
     if clients.keeps_own_limits(session, settings):
         return "a program drives it, and was not started with WAKELINE_RESUME=1"

@@ -13,6 +13,7 @@ from wakeline.features.continues.rule import CONTINUES, left_alone
 from wakeline.features.limit import holds
 from wakeline.features.notify import wording
 from wakeline.features.notify.wording import Notice
+from wakeline.features.task.tasks import TASKS
 from wakeline.store import history, wakes
 from wakeline.store.database import get_meta, set_meta
 from wakeline.store.sessions import BRIEF_SESSIONS
@@ -26,7 +27,7 @@ LONGEST_RESUMING = 120.0  # the sessions of one reset start a few at a time
 RECENT = 60.0  # what is older at the first start is not news
 _WARNINGS = ("attention", "unresumable", "unplaced", "held", "keep_open")
 _AS_THEY_ARE = (*_WARNINGS, "task_done", *NEEDS_PERSON)
-_NEWS = (*_AS_THEY_ARE, "limited", "delivered", "cancelled")
+_NEWS = (*_AS_THEY_ARE, "limited", "delivered", "cancelled", "queue_ended")
 
 
 class Notifying(Chore):
@@ -67,6 +68,14 @@ class Notifying(Chore):
         return int(cursor)
 
     def _notice(self, entry: Entry) -> Notice | None:
+        if entry.what == "queue_ended":
+            return Notice(entry.what, entry.detail)  # which is only counts
+        if (
+            entry.what == "task_done"
+            and (task := TASKS.find(self.db, entry.wake))
+            and task.in_queue
+        ):
+            return None  # the end of the queue is told instead
         if not (session := BRIEF_SESSIONS.find(self.db, entry.session)):
             return Notice("trouble", "wakeline itself") if entry.what == "attention" else None
         notice = Notice(entry.what, project(session.cwd), session.key)

@@ -17,6 +17,7 @@ _PHRASES = {
     "unresumable": "Needs you (it cannot be resumed once closed; see wakeline status)",
     "held": "Needs you (it waits for its editor or program; see wakeline status)",
     "unplaced": "Needs you (stopped on an error; see wakeline status)",
+    "queue_ended": "The queue has ended",
     "task_done": "Task done",
     "limited": "Limited until {until}",
     "keep_open": "Keep its editor or app open",

@@ -3,6 +3,7 @@
 from wakeline.core.model import WakeKind
 from wakeline.features.api import Feature
 from wakeline.features.task.chores import Upkeep
+from wakeline.features.task.rule import BetweenRounds
 from wakeline.features.task.starting import Starting
 from wakeline.features.task.trigger import Tasks
 
@@ -10,4 +11,5 @@ FEATURE = Feature(
     kinds=(WakeKind("task", carries_on=True, in_rounds=True),),
     trigger=Tasks,
     chores=(Starting, Upkeep),
+    rule=BetweenRounds,
 )

@@ -1,4 +1,4 @@
-"""A running task's upkeep: its `--until` check, its diffstat, its flags and its keepers' end."""
+"""A running task's upkeep: its check and errands, its diffstat, its flags and its keepers' end."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from wakeline.core.backoff import MAX_ROUNDS
 from wakeline.core.durations import format_duration
 from wakeline.core.launch import Launch
 from wakeline.features.api import Chore
-from wakeline.features.task import journal, rounds, steps, tasks, wording
+from wakeline.features.task import errand_list, journal, rounds, steps, tasks, wording
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import wakes
@@ -17,10 +17,12 @@ from wakeline.system import confinement
 
 PULSE = 60.0  # a gap of several of these between passes is a suspend
 POLL = 15.0  # for a check whose keeper was lost; one that ends rings
+_KEPT = ("check", "errand")  # the phases in which a keeper works for a task
 
 
 class Upkeep(Chore):
     _ticked_at = 0.0
+    _has_moved = False  # an errand has ended in this pass, so the next may begin
 
     def tick(self) -> None:
         for task in tasks.relaunched(self.db):
@@ -31,12 +33,16 @@ class Upkeep(Chore):
                 task = TASKS.update(self.db, task, woke_at=now)
             if task.phase == "check":
                 self._check(task)
+            elif task.phase == "errand":
+                self._run_errand(task)
         self._ticked_at = now
         untidy = tasks.untidy(self.db)
         for task in untidy:
             self._tidy(task)
-        pace = POLL if any(task.phase == "check" for task in running) else PULSE
+        pace = POLL if any(task.phase in _KEPT for task in running) else PULSE
         self.next_at = (now // pace + 1) * pace if running else None
+        if self._has_moved:
+            self.next_at, self._has_moved = now, False
         self.pending = bool(untidy)
 
     def _keep_launch(self, task: Task) -> None:
@@ -69,6 +75,27 @@ class Upkeep(Chore):
             self.runtime.plan(task.checker, lambda: world.discard(task.checker))
             self._judge(TASKS.update(self.db, task, checker=""), result)
 
+    def _run_errand(self, task: Task) -> None:
+        context, world, errand = self.context, self.runtime.world, errand_list.current(task)
+        if not task.checker and (walls := self._walls_lost(task)):
+            reason = f"{errand.doing} would be outside its sandbox ({', '.join(walls)})"
+            steps.take(context, task, Step("blocked", f"{reason}; run `now` from inside it"))
+        elif not task.checker:
+            name = TASKS.update(self.db, task, checker=f"errand-{context.new_id()}").checker
+            self.runtime.plan(name, partial(world.start_keeper, name, errand.spec(context, task)))
+        elif task.checker not in self.runtime.working:
+            if (result := world.run_result(task.checker)) is None:
+                return
+            self.runtime.plan(task.checker, partial(world.discard, task.checker))
+            task = TASKS.update(self.db, task, checker="", untidy=True)
+            if "ended_at" in result or "error" in result:
+                steps.errand_ended(context, *errand.finish(context, task, result))
+            elif task.failures + 1 < MAX_ROUNDS:  # it was lost, as in a reboot
+                TASKS.update(self.db, task, failures=task.failures + 1)
+            else:
+                steps.take(context, task, Step("failed", f"{errand.doing} keeps being cut off"))
+            self._has_moved = True
+
     def _walls_lost(self, task: Task) -> list[str]:
         """What confined the task's shell, and would not confine its check."""
         present = self.runtime.world.walls_around(task.env)
@@ -95,10 +122,14 @@ class Upkeep(Chore):
         halted = task.state != "running"
         if halted and wakes.running(self.db, task.session):
             return  # its round is still being ended
-        spare = {"env_holder": task.env_holder} if halted else {}
-        if halted or task.phase != "check":
+        # One that has not begun may yet go on by itself, when the task that it follows does.
+        keeps_holder = not halted or (task.phase == "queued" and task.ended_at is None)
+        spare = {} if keeps_holder else {"env_holder": task.env_holder}
+        if halted or task.phase not in _KEPT:
             spare["checker"] = task.checker
         TASKS.update(self.db, task, untidy=False, **dict.fromkeys(spare, ""))
+        if tasks.uses_keeper(self.db, task.env_holder):
+            spare.pop("env_holder", None)
         folder, world = SESSIONS.get(self.db, task.session).cwd, self.runtime.world
 
         def work() -> dict[str, Any]:

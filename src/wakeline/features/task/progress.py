@@ -7,14 +7,14 @@ from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
 from wakeline.features.task import journal
-from wakeline.features.task.rounds import Task, denied_tools, last_round, waited
+from wakeline.features.task.rounds import Task, denied_tools, last_round, shown_state, waited
 
 
 def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
     changes = dict(task.changes)
     return {
         "id": task.id,
-        "state": task.state,
+        "state": shown_state(task),
         "phase": task.phase if task.state == "running" else None,
         "mode": task.mode,
         "stopping": bool(task.stopping),
@@ -37,6 +37,8 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
 
 def lines(task: dict[str, Any]) -> list[str]:
     """`fields`, for a person."""
+    if task["state"] == "queued":
+        return []
     causes = ", ".join(f"{cause} {times}" for cause, times in task["restart_causes"].items())
     counts = [
         f"Rounds: {task['rounds']}" + (f" of {task['max_rounds']}" if task["max_rounds"] else ""),

@@ -1,5 +1,6 @@
 """A supervised task, and what follows each of its turns."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from wakeline.core.backoff import LONGEST_OUTAGE, MAX_ROUNDS, retry_delay
@@ -63,10 +64,24 @@ class Task(NamedTuple):
     stall_after: float | None = None  # None is the setting
     tool_timeout: float | None = None
     base: str = ""  # what git had checked out at the start
+    allowed: float | None = None  # seconds from its start to its deadline
+    # Each of these is empty unless the task has that, and is described in its own module:
+    tree: Json = EMPTY  # a worktree and a branch
+    gate: Json = EMPTY  # its `--check` and `--prepare` commands
+    ceiling: Json = EMPTY  # on tokens and cost
+    plan: Json = EMPTY
+    relay: Json = EMPTY  # the other hosts that may go on with it
+    # For `features/queue`:
+    in_queue: bool = False
+    place: float | None = None  # the lowest goes first; None until the task that it follows is done
+    has_place: bool = False  # it is one of the `max_tasks` that may work
+    follows: str = ""  # the id of that task
     # Where it stands:
-    state: Literal["running"] | Halt = "running"
+    state: Literal["running"] | Halt = "running"  # see `shown_state`
     reason: str = ""  # why it halted; it holds no prompt and no output
-    phase: Literal["due", "round", "jobs", "check"] = "due"
+    phase: Literal["queued", "errand", "due", "round", "jobs", "check"] = "due"
+    errands: Sequence[str] = ()  # those that are left; see `errands.py`
+    afterwards: Json = EMPTY  # the `Step` that follows them
     since: float = 0  # when that phase, or the halt, began
     stopping: Literal["", "after", "now", "deadline"] = ""
     attached: bool = False  # a person is waiting to open the session
@@ -76,8 +91,10 @@ class Task(NamedTuple):
     heed_from: float = 0  # earlier events of the session have been dealt with
     woke_at: float = 0  # the end of a suspend, until the model has answered again
     env_holder: str = ""  # the keeper that holds its shell's environment
-    checker: str = ""  # the keeper that runs `until`
+    env_digest: str = ""  # the same for queued tasks that can share that keeper
+    checker: str = ""  # the keeper that runs its check or its errand
     # What has happened:
+    earlier_sessions: Sequence[int] = ()  # the keys of those that it has worked in and left
     rounds: int = 0  # turns of its own that finished normally
     rounds_before: int = 0  # those that no longer count towards `max_rounds`
     tool_calls: int = 0  # in this round
@@ -141,7 +158,7 @@ def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
         return _finished(task, turn, scene)
     if task.stopping:
         return task, stop(task)
-    if task.phase == "check":
+    if task.phase in ("check", "errand"):
         return task, Step("stay")
     if turn.stopped_for == "reopened":
         note = "The user opened the session, which ended the last turn."
@@ -178,6 +195,11 @@ def revived(task: Task, now: float) -> Task:
         rounds_before=task.rounds if _is_out_of_rounds(task) else task.rounds_before,
         deadline=task.deadline if task.deadline and task.deadline > now else None,
     )
+
+
+def shown_state(task: Task) -> str:
+    """A task in the queue is `running` to wakeline, in that it needs nobody, but not to people."""
+    return "queued" if (task.state, task.phase) == ("running", "queued") else task.state
 
 
 def last_round(task: Task) -> int | None:

@@ -1,5 +1,7 @@
 """Giving a task its shell's environment, which holds secrets and so is never stored."""
 
+import hashlib
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -8,11 +10,15 @@ from wakeline import hosts
 from wakeline.core.launch import Launch
 from wakeline.core.model import Json
 from wakeline.features.api import Context
+from wakeline.features.task import tasks
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import TASKS
 from wakeline.ipc import env_holders
 from wakeline.store.sessions import SESSIONS
+from wakeline.system import confinement
 from wakeline.system.environment import is_secret
+
+_PASSING = ("_", "PWD", "OLDPWD")  # they differ from one command of a shell to the next
 
 
 def hold_for(spec: TaskSpec) -> TaskSpec:
@@ -20,12 +26,24 @@ def hold_for(spec: TaskSpec) -> TaskSpec:
     return spec._replace(**_start_holder(spec.host, spec.launch, spec.env))
 
 
+def share_for(context: Context, spec: TaskSpec) -> tuple[TaskSpec, str]:
+    """The same for a queued task, with a keeper that others may have. Also gives its digest."""
+    held = _to_hold(spec.host, spec.launch.get("login", ""), os.environ)
+    held = {name: value for name, value in held.items() if name not in _PASSING}
+    whole = json.dumps([held, confinement.walls()], sort_keys=True)
+    digest = hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()
+    name = tasks.holder_of(context.db, digest)
+    name = name if env_holders.lives(name) else env_holders.start(held)
+    return spec._replace(**_naming(name, spec.launch, spec.env)), digest
+
+
 def renew(context: Context, task: Task) -> Task:
     """The same for a task that has begun, unless it is running and its environment is held."""
     if task.state == "running" and env_holders.lives(task.env_holder):
         return task
-    if task.env_holder:
-        env_holders.dismiss(task.env_holder)
+    earlier, task = task.env_holder, TASKS.update(context.db, task, env_holder="", env_digest="")
+    if earlier and not tasks.uses_keeper(context.db, earlier):
+        env_holders.dismiss(earlier)
     session = SESSIONS.get(context.db, task.session)
     fields = _start_holder(session.host, task.launch, task.env)
     if session.launch == task.launch:  # else its user has opened it since, which the daemon heeds
@@ -34,8 +52,12 @@ def renew(context: Context, task: Task) -> Task:
 
 
 def _start_holder(host: str, launch: Launch, env: Json) -> dict[str, Any]:
-    """Returns the fields of a task or a spec that name the new keeper."""
     name = env_holders.start(_to_hold(host, launch.get("login", ""), os.environ))
+    return _naming(name, launch, env)
+
+
+def _naming(name: str, launch: Launch, env: Json) -> dict[str, Any]:
+    """The fields of a task or a spec that name that keeper."""
     mark = {env_holders.VARIABLE: name}
     marked = {**launch, "env": {**launch["env"], **mark}}
     return {"launch": marked, "env": {**env, **mark}, "env_holder": name}

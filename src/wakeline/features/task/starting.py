@@ -3,6 +3,7 @@
 import os
 import re
 from functools import partial
+from typing import Any
 
 from wakeline import hosts
 from wakeline.core.errors import UserError
@@ -20,22 +21,23 @@ from wakeline.store.sessions import SESSIONS
 _CHOOSING = re.compile("URL|_USE_|CONFIG|PROFILE|REGION|PROJECT")  # in the name of a variable
 
 
-def begin(context: Context, spec: TaskSpec, base: str) -> Task:
+def begin(context: Context, spec: TaskSpec, base: str, not_before: float = 0, **more: Any) -> Task:
     """Make the task and its first round. `base` is what git has checked out in `spec.cwd`.
 
+    `more` are further fields of `Task`.
     Nothing is taken from the calling process: neither its folder nor its environment.
     """
     session = Session(
         spec.host, spec.home, spec.session_id, cwd=spec.cwd, record=spec.record, launch=spec.launch
     )
     if not spec.session_id:
-        session = _on_likely_account(context, session)
+        session = on_likely_account(context, session)
     session = sessions.ensure(context.db, session)
     refuse_second(context.db, session)
     SESSIONS.update(context.db, session, headless=True, client=None, ignored=False, cwd=spec.cwd)
     terms = {name: value for name, value in spec._asdict().items() if name in Task._fields}
-    task = Task(session=session.key, created_at=context.now, base=base, **terms)
-    return steps.open_wake(context, task, spec.prompt)
+    task = Task(session=session.key, created_at=context.now, base=base, **terms | more)
+    return steps.open_wake(context, task, spec.prompt, not_before)
 
 
 class Starting(Chore):
@@ -67,14 +69,16 @@ def refuse_second(db: Database, session: Session) -> None:
         raise UserError("has_task", message, f"End that one first: wakeline cancel {task.id}")
 
 
-def _on_likely_account(context: Context, session: Session) -> Session:
+def on_likely_account(context: Context, session: Session) -> Session:
     """Only its record will name its account. So that a limit holds it, take that of its like.
 
     Where there is any doubt it starts: a wrong guess could cost a night, a refusal costs nothing.
     """
     for hold in holds.resetting_in(context.db, session.host, session.home, context.now):
         like = holds.latest_session_on(context.db, holds.account_of(hold))
-        if like and _pays_alike(session, like):
+        # A task's worktree has the settings of the checkout that it was made from.
+        task = like and tasks.latest_of_session(context.db, like.key)
+        if like and _pays_alike(session, like._replace(cwd=task.folder) if task else like):
             return session._replace(provider=like.provider, account=like.account)
     return session
 

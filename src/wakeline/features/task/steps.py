@@ -9,7 +9,8 @@ from wakeline.core.model import EMPTY, State, Wake
 from wakeline.core.turns import Turn
 from wakeline.features.api import Context
 from wakeline.features.continues import arming
-from wakeline.features.task import journal, rounds, tasks, wording
+from wakeline.features.task import errand_list, journal, rounds, tasks, wording
+from wakeline.features.task.errands import Moment
 from wakeline.features.task.rounds import Halt, Scene, Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import sessions, wakes
@@ -17,18 +18,61 @@ from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import DELIVERIES, RUNS, WAKES
 
 
-def open_wake(context: Context, task: Task, prompt: str) -> Task:
-    """Store a new task, and make its first round due."""
+def open_wake(context: Context, task: Task, prompt: str, not_before: float = 0) -> Task:
+    """Store a new task. Unless it is queued, it starts."""
     task = task._replace(since=context.now, heed_from=context.now)
     TASKS.insert(context.db, task)
     SESSIONS.update(context.db, SESSIONS.get(context.db, task.session), launch=task.launch)
     _take_charge(context, task)
     fields = {"id": task.id, "source": task.id, "label": task.label, "if_closed": "resume"}
     data = _round_data(context, task)
-    wake = context.owe(task.session, "task", context.now, text=prompt, data=data, **fields)
-    context.log(task.session, "started", "you started it", wake)
-    journal.write(context, task.id, f"Task {task.id} was started.")
+    due_at = max(context.now, not_before)
+    reason = "it joins the queue then" if not_before else ""
+    context.owe(task.session, "task", due_at, text=prompt, data=data, reason=reason, **fields)
+    if task.phase != "queued":
+        return start(context, task, "you started it")
+    context.log(task.session, "queued", "you queued it", WAKES.get(context.db, task.id))
+    journal.write(context, task.id, f"Task {task.id} was queued.")
     return task
+
+
+def start(context: Context, task: Task, why: str) -> Task:
+    context.log(task.session, "started", why, WAKES.get(context.db, task.id))
+    journal.write(context, task.id, f"Task {task.id} was started.")
+    deadline = context.now + task.allowed if task.allowed else task.deadline
+    task = task._replace(phase="due", deadline=deadline, since=context.now, heed_from=context.now)
+    take_after_errands(context, task, "start", Step("go", note=task.note))
+    return TASKS.get(context.db, task.id)
+
+
+def take_after_errands(context: Context, task: Task, moment: Moment, step: Step) -> None:
+    """Take the step once the task's errands, those that this moment adds too, are done."""
+    errands = [*task.errands, *errand_list.needed(task, moment)]
+    if not errands:
+        return take(context, task, step)
+    if step.action != "stay" or task.phase != "errand":
+        task = task._replace(afterwards=step._asdict())
+    task = _enter(context, task)._replace(phase="errand", errands=errands)
+    _say_errand(context, tasks.save(context.db, task))
+
+
+def errand_ended(context: Context, task: Task, halt: Step | None) -> None:
+    """An errand that halts the task stays on its list."""
+    if halt:
+        return take(context, task, halt)
+    task = task._replace(errands=task.errands[1:])
+    if task.errands:
+        return _say_errand(context, tasks.save(context.db, task))
+    step = Step(**task.afterwards)
+    if task.stopping and step.action in ("go", "jobs"):
+        step = rounds.stop(task)
+    take(context, task._replace(afterwards=EMPTY), step)
+
+
+def _say_errand(context: Context, task: Task) -> None:
+    doing = errand_list.current(task).doing
+    journal.write(context, task.id, f"Now {doing}.")
+    wakes.change(context.db, WAKES.get(context.db, task.id), reason=doing)
 
 
 def turn_ended(context: Context, task: Task, turn: Turn, signal: str) -> None:
@@ -47,7 +91,10 @@ def turn_ended(context: Context, task: Task, turn: Turn, signal: str) -> None:
     if after.restarts != task.restarts:
         wake = WAKES.get(context.db, task.id)
         context.log(task.session, "restarted", step.reason, wake)
-    take(context, after, step)
+    if step.action in ("stay", "go") and after.rounds == task.rounds and task.phase != "errand":
+        take(context, after, step)  # the round goes on
+    else:
+        take_after_errands(context, after, "round_end", step)
     if turn.failure == "sign_in" and (wake := WAKES.get(context.db, task.id)).state == "blocked":
         wakes.change(context.db, wake, data={**wake.data, "signed_out_at": session.turn_ended_at})
 
@@ -74,8 +121,13 @@ def stop(context: Context, task: Task) -> None:
         busy = run or task.phase in ("round", "check") or WAKES.get(db, task.id).state == "sending"
         if busy and task.state == "running":
             return
+    is_live = task.state == "running"
     if run:
         _end_run(context, task)
+    elif is_live and task.phase == "errand" and errand_list.current(task).saves_work:
+        return
+    elif is_live and task.phase in ("due", "round", "jobs") and task.code:
+        take_after_errands(context, task, "round_end", rounds.stop(task))
     else:
         take(context, task, rounds.stop(task))
 
@@ -113,7 +165,9 @@ def delivered(context: Context, task: Task, wake: Wake) -> None:
 
 def revive(context: Context, task: Task) -> Task:
     now = context.now
-    task = rounds.revived(task, now)._replace(state="running", reason="", phase="due", turn=EMPTY)
+    task = rounds.revived(task, now)._replace(state="running", reason="", turn=EMPTY)
+    if task.phase != "queued":
+        task = task._replace(phase="errand" if task.errands else "due")
     task = tasks.save(context.db, task._replace(since=now, heed_from=now))
     SESSIONS.update(context.db, SESSIONS.get(context.db, task.session), outages=0, outage_since=0)
     _take_charge(context, task)
@@ -129,6 +183,9 @@ def answer(context: Context, wake: Wake, headline: str, text: str, by_user: bool
     fields = {"due_at": context.now, "attempts": 0, "not_before": 0, "cancelling": False}
     session = SESSIONS.get(context.db, wake.session)
     SESSIONS.update(context.db, session, refusals=0, retries=0)
+    task = TASKS.get(context.db, wake.source)
+    if task.errands:  # whatever was to follow them, the answer is to be heard
+        TASKS.update(context.db, task, afterwards=Step("go", "you answered it")._asdict())
     return context.settle(wake, "waiting", "you answered it", text=text, data=data, **fields)
 
 
@@ -186,6 +243,7 @@ def _halt(context: Context, task: Task, state: Halt, reason: str) -> None:
 
 def _record_halt(context: Context, task: Task, state: Halt, reason: str) -> Task:
     task = _enter(context, task)._replace(state=state, reason=reason, stopping="", untidy=True)
+    task = task._replace(has_place=False)
     if state in ("done", "stopped"):
         task = task._replace(ended_at=context.now, note="")
     SESSIONS.update(context.db, SESSIONS.get(context.db, task.session), supervised=False)

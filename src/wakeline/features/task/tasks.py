@@ -9,7 +9,10 @@ TASKS = Table(
     "task",
     Task,
     "id",
-    json=("env", "launch", "turn", "denied", "restarts", "changes"),
+    json=(
+        *("env", "launch", "tree", "gate", "ceiling", "plan", "relay", "errands", "afterwards"),
+        *("turn", "earlier_sessions", "denied", "restarts", "changes"),
+    ),
     columns={"env_holder": "lender"},
 )
 SPECS = Table("task_spec", TaskSpec, "id", json=("env", "launch"))
@@ -31,8 +34,25 @@ def label_of(db: Database, session: int) -> str:
     return task.label if task else ""
 
 
+def latest_of_session(db: Database, session: int) -> Task | None:
+    return TASKS.first(db, "session = ? ORDER BY created_at DESC", session)
+
+
 def running(db: Database) -> list[Task]:
-    return TASKS.select(db, "state = 'running'")
+    """Those that have begun, and have not halted."""
+    return TASKS.select(db, "state = 'running' AND phase != 'queued'")
+
+
+def every(db: Database) -> list[Task]:
+    """Oldest first."""
+    return TASKS.select(db, "1 ORDER BY created_at, rowid")
+
+
+def holder_of(db: Database, env_digest: str) -> str:
+    """The keeper that holds the environment with that digest for some task, or ""."""
+    where = "env_digest = ? AND lender != '' AND ended_at IS NULL ORDER BY rowid DESC"
+    task = TASKS.first(db, where, env_digest)
+    return task.env_holder if task else ""
 
 
 def save(db: Database, task: Task) -> Task:
@@ -47,7 +67,7 @@ def not_begun(db: Database) -> list[TaskSpec]:
 def relaunched(db: Database) -> list[Task]:
     """Those whose session has been opened in another way than their rounds open it."""
     other = "launch IS NOT (SELECT launch FROM session WHERE key = task.session)"
-    return TASKS.select(db, f"ended_at IS NULL AND {other}")
+    return TASKS.select(db, f"phase != 'queued' AND ended_at IS NULL AND {other}")
 
 
 def untidy(db: Database) -> list[Task]:

@@ -1,0 +1,79 @@
+"""The options of `supervise` for a night's backlog, and their defaults by folder."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from wakeline import hosts
+from wakeline.actions.queueing import Queueing
+from wakeline.actions.supervise import Order
+from wakeline.cli import _common, _completing
+from wakeline.core.errors import UserError
+from wakeline.core.task_defaults import for_folder
+from wakeline.core.times import parse_when
+from wakeline.store import settings
+from wakeline.system import paths
+
+# Each has None as its own default, so that "not given" can be told from "off".
+_OPTIONS = (
+    click.option("--queue/--no-queue", default=None, help="Wait for a free place, in order."),
+    click.option("--at", metavar="TIME", help="Join the queue then, such as 01:00 or reset."),
+    click.option(
+        "--after",
+        metavar="NAME",
+        shell_complete=_completing.session_names,
+        help="Join the queue when that task is done.",
+    ),
+)
+# The options that can have a default, each with those that set the default aside if they are given.
+_DEFAULTS: dict[str, tuple[str, ...]] = {
+    "queue": (),
+}
+
+
+def options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def completed(order: Order, given: dict[str, Any]) -> Order:
+    """The order with what these options add to it."""
+    return order._replace(queue=_queueing(given))
+
+
+def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
+    """A default that is wrong stops the task, which might otherwise lack a ceiling."""
+    current, where = settings.load(hosts.NAMES), f"[[task_defaults]] in {paths.settings_file()}"
+    if wrong := [problem for problem in current.problems if "task_defaults" in problem]:
+        raise UserError("bad_setting", wrong[0], "Mend it, and add the task again.")
+    params = {param.name: param for param in ctx.command.params}
+    typed = {name for name in given if ctx.get_parameter_source(name) != ParameterSource.DEFAULT}
+    typed |= {"--"} if ctx.meta["has_host_flags"] else set()
+    filled = dict(given)
+    for name, value in for_folder(current.task_defaults, os.path.realpath(os.getcwd())).items():
+        if name not in _DEFAULTS:
+            message = f"{where} has {name}, which is none of: folder, {', '.join(_DEFAULTS)}."
+            raise UserError("bad_setting", message, "Mend it, and add the task again.")
+        if not typed & {name, *_DEFAULTS[name]}:
+            try:
+                filled[name] = params[name].type_cast_value(ctx, value)
+            except click.BadParameter as error:
+                message = f"{where} has a wrong {name}: {error.message}"
+                raise UserError("bad_setting", message, "Mend it.") from error
+    return filled
+
+
+def _queueing(given: dict[str, Any]) -> Queueing:
+    at, after = given["at"], given["after"]
+    if after is not None and not after.strip():
+        raise click.UsageError("--after is empty.")
+    if at is not None and at.strip().lower() == "reset":
+        at = "reset"
+    elif at is not None:
+        at = parse_when(at, time.time(), _common.local_zone())
+    return Queueing(bool(given["queue"]), at, after)

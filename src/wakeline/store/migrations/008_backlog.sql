@@ -1,0 +1,18 @@
+-- The columns are described in features/task/rounds.py.
+
+ALTER TABLE task ADD COLUMN in_queue INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE task ADD COLUMN place REAL;
+ALTER TABLE task ADD COLUMN has_place INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE task ADD COLUMN follows TEXT NOT NULL DEFAULT '';
+ALTER TABLE task ADD COLUMN allowed REAL;
+ALTER TABLE task ADD COLUMN env_digest TEXT NOT NULL DEFAULT '';
+ALTER TABLE task ADD COLUMN errands TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE task ADD COLUMN afterwards TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE task ADD COLUMN earlier_sessions TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE task ADD COLUMN tree TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE task ADD COLUMN gate TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE task ADD COLUMN ceiling TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE task ADD COLUMN plan TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE task ADD COLUMN relay TEXT NOT NULL DEFAULT '{}';
+CREATE INDEX task_line ON task (place) WHERE in_queue AND state = 'running';
+CREATE INDEX task_begun ON task (state) WHERE phase != 'queued';
