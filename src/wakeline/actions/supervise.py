@@ -17,7 +17,7 @@ from wakeline.core.model import NEEDS_PERSON, Session
 from wakeline.core.result import Result
 from wakeline.core.text import encodable, one_line
 from wakeline.features.api import Context
-from wakeline.features.task import journal, shell_environment, starting
+from wakeline.features.task import journal, relay, shell_environment, starting
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import TASKS
 from wakeline.hosts.kit import new_flags
@@ -96,7 +96,8 @@ def _add(
     if spec.deadline and spec.deadline <= at:
         raise UserError("past_time", "The deadline is before --at.", "Give a later one, or 8h.")
     more: dict[str, Any] = {"allowed": order.allowed}
-    notes = [_after_reboot(session, wrapper)]
+    listed = relay.listed(more.get("relay", {}), session)  # every host that may work on it
+    notes = [_after_reboot(each, wrapper) for each in listed]
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
     # The queue finds a task's base when it starts the task.
