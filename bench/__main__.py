@@ -5,7 +5,7 @@ import platform
 
 import wakeline
 
-SECTIONS = ("waiting", "hooks", "latency", "scale", "morning", "herd")
+SECTIONS = ("waiting", "hooks", "latency", "scale", "morning", "backlog", "herd")
 
 parser = argparse.ArgumentParser("scripts/bench")
 parser.add_argument("--rounds", type=int, default=20, help="samples for each median")
