@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import access, callers, cancelling, queueing, resolver, tasks
+from wakeline.actions import access, callers, cancelling, queueing, resolver, tasks, trees
 from wakeline.actions.queueing import Queueing
+from wakeline.actions.trees import Branching
 from wakeline.core import clients
 from wakeline.core.errors import UserError
 from wakeline.core.launch import Launch
@@ -46,10 +47,11 @@ class Order(NamedTuple):
     has_flags: bool = False  # it had a `--`, even if nothing came after it
     allowed: float | None = None  # a `--deadline` that was given as a duration
     queue: Queueing = Queueing()
+    branching: Branching = Branching()
 
     def starts_later(self) -> bool:
         """Whether anything comes before its first round, which is then not awaited."""
-        return self.queue.applies()
+        return self.queue.applies() or self.branching.applies()
 
 
 class Started(NamedTuple):
@@ -61,6 +63,7 @@ def start(order: Order) -> Started:
     _check(order)
     with access.reading() as context:
         leader = queueing.leader(context, order.queue.after, order.terms["label"])
+        trees.refuse_misfits(order.branching, leader, order.session)
         order = _like(context, order, leader) if leader else order
         session = _adopted(context, order) if order.session else _new(context, order)
         wrapper = context.settings.commands.get(session.host, ())
@@ -96,20 +99,22 @@ def _add(
     if spec.deadline and spec.deadline <= at:
         raise UserError("past_time", "The deadline is before --at.", "Give a later one, or 8h.")
     more: dict[str, Any] = {"allowed": order.allowed}
+    more["tree"], tree_notes = trees.plan(order.branching, spec, leader)
     listed = relay.listed(more.get("relay", {}), session)  # every host that may work on it
     notes = [_after_reboot(each, wrapper) for each in listed]
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
     # The queue finds a task's base when it starts the task.
-    base = "" if order.queue.applies() else git.base(spec.cwd, spec.env)
+    base = "" if order.queue.applies() or more["tree"] else git.base(spec.cwd, spec.env)
     with access.changing() as context:
+        trees.refuse_taken_branch(context, more["tree"])
         if session.id:
             starting.refuse_second(context.db, sessions.ensure(context.db, session))
         if order.queue.applies():
             more |= queueing.fields(context.now, at, leader)
         spec, more["env_digest"] = shell_environment.share_for(context, spec)
         task = starting.begin(context, spec, base, at, **more)
-    return Started(task, list(filter(None, notes)))
+    return Started(task, list(filter(None, [*tree_notes, *notes])))
 
 
 def _like(context: Context, order: Order, leader: Task) -> Order:

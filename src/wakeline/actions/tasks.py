@@ -12,7 +12,15 @@ from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import journal, progress, shell_environment, steps, tasks, wording
+from wakeline.features.task import (
+    journal,
+    progress,
+    shell_environment,
+    steps,
+    tasks,
+    trees,
+    wording,
+)
 from wakeline.features.task.rounds import Task, next_round
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import database
@@ -102,7 +110,8 @@ def _described(context: Context, facts_of: Callable[[Session], Facts], task: Tas
     if wake:
         row = status.describe(context, wake, facts_of(session))
     # The daemon's own count, which stays, may be a moment behind.
-    if task.base and (task.ended_at is None or task.since > context.now - STOP_SECONDS):
+    is_recent = task.ended_at is None or task.since > context.now - STOP_SECONDS
+    if task.base and is_recent and not trees.counts_its_changes(task):
         task = task._replace(changes=git.changes(session.cwd, task.env, task.base))
     earlier = filter(None, (SESSIONS.find(context.db, key) for key in task.earlier_sessions))
     return {
@@ -112,7 +121,6 @@ def _described(context: Context, facts_of: Callable[[Session], Facts], task: Tas
         "session_id": session.id,
         "session_ids": [each.id for each in (*earlier, session) if each.id],
         "cwd": session.cwd,
-        "worktree": task.tree.get("path"),
         "reason": row["reason"],
         "due_at": row["due_at"],
         "answer": wording.without_signal(journal.answer(task.id), task.code) or None,

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 from wakeline import hosts
 from wakeline.actions.queueing import Queueing
 from wakeline.actions.supervise import Order
+from wakeline.actions.trees import Branching
 from wakeline.cli import _common, _completing
 from wakeline.core.errors import UserError
 from wakeline.core.task_defaults import for_folder
@@ -28,10 +29,18 @@ _OPTIONS = (
         shell_complete=_completing.session_names,
         help="Join the queue when that task is done.",
     ),
+    click.option(
+        "--worktree/--no-worktree", default=None, help="Work on a branch, in a folder of its own."
+    ),
+    click.option("--base", metavar="REF", help="Start the branch there. Default: HEAD."),
+    click.option("--commit/--no-commit", default=None, help="Commit there after each round."),
 )
 # The options that can have a default, each with those that set the default aside if they are given.
 _DEFAULTS: dict[str, tuple[str, ...]] = {
     "queue": (),
+    "worktree": ("session",),
+    "base": ("after",),
+    "commit": (),
 }
 
 
@@ -43,6 +52,7 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
 
 def completed(order: Order, given: dict[str, Any]) -> Order:
     """The order with what these options add to it."""
+    order = order._replace(branching=_branching(given))
     return order._replace(queue=_queueing(given))
 
 
@@ -66,6 +76,13 @@ def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
                 message = f"{where} has a wrong {name}: {error.message}"
                 raise UserError("bad_setting", message, "Mend it.") from error
     return filled
+
+
+def _branching(given: dict[str, Any]) -> Branching:
+    source = click.get_current_context().get_parameter_source
+    flags = {"base": "--base", "commit": "--commit" if given["commit"] else "--no-commit"}
+    typed = [flag for name, flag in flags.items() if source(name) != ParameterSource.DEFAULT]
+    return Branching(given["worktree"], given["base"], given["commit"] is not False, typed)
 
 
 def _queueing(given: dict[str, Any]) -> Queueing:

@@ -3,7 +3,7 @@ from typing import BinaryIO
 
 import click
 
-from wakeline.actions import queueing, supervise, tasks
+from wakeline.actions import queueing, reviewing, supervise, tasks
 from wakeline.cli import _completing, _prompts
 from wakeline.cli._common import json_option, show, state_dir_option
 
@@ -30,6 +30,26 @@ def list_tasks() -> None:
 def show_task(name: str) -> None:
     """Show where a task stands, and its last answer."""
     show(tasks.show(name))
+
+
+@command.command()
+@name_argument
+@click.option("--stat", is_flag=True, help="Only list the files, with their counts of lines.")
+@json_option
+@state_dir_option
+def diff(name: str, stat: bool) -> None:
+    """Show all that a task has changed in its worktree, committed or not."""
+    show(reviewing.diff(name, stat))
+
+
+@command.command()
+@name_argument
+@click.option("--force", is_flag=True, help="Even if uncommitted or unmerged work is lost.")
+@json_option
+@state_dir_option
+def drop(name: str, force: bool) -> None:
+    """Remove a task's worktree and its branch. No other command does."""
+    show(reviewing.drop(name, force))
 
 
 @command.command()

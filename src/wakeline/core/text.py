@@ -16,6 +16,11 @@ def plain(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def visible(text: str) -> str:
+    """`text` with each control character spelled out, where a reviewer must miss nothing."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def encodable(text: str) -> str:
     """`text` with a `?` for each byte that was not UTF-8, as in a path or an argument."""
     return text.encode(errors="replace").decode()

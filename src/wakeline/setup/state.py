@@ -7,6 +7,7 @@ from pathlib import Path
 from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
+from wakeline.features.task import tasks, trees
 from wakeline.ipc import env_holders, keepers
 from wakeline.setup import changes
 from wakeline.store import database, sessions, wakes
@@ -30,6 +31,16 @@ def pending() -> list[tuple[Wake, Session]]:
     with database.opened(read_only=True) as db:
         owed = sorted(wakes.listed(db), key=lambda wake: wake.due_at or 0)
         return [(wake, sessions.SESSIONS.get(db, wake.session)) for wake in owed]
+
+
+def worktrees() -> list[str]:
+    """The names of the tasks whose worktree exists."""
+    try:
+        with database.opened(read_only=True) as db:
+            kept = filter(trees.has_worktree, tasks.with_tree(db))
+            return list(dict.fromkeys(task.label or task.id for task in kept))
+    except UserError:
+        return []  # a damaged store has forgotten them already
 
 
 def keeper_names() -> list[str]:

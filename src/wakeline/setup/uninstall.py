@@ -23,6 +23,10 @@ def uninstall(choice: Choice, confirm: install.Confirm, *, dry_run: bool, purge:
     if purge and staying:
         cause = f"The state is still used by {' and '.join(staying)}."
         raise UserError("still_in_use", cause, "Uninstall there too, or leave out --purge.")
+    if purge and (names := one_line(", ".join(state.worktrees()))):
+        cause = f"--purge would forget tasks that still have a worktree: {names}."
+        hint = "Remove each with `wakeline task drop NAME`, or leave out --purge."
+        raise UserError("still_in_use", cause, hint)
     last = purge or not (staying or choice.project)
     manual_service = service.to_remove_by_hand() if last else ""
     if manual_service:

@@ -87,6 +87,13 @@ def folder(*parts: str) -> str:
     return path
 
 
+def worktrees_dir() -> str:
+    """Not a temporary folder, and not in the state folder, where no agent may have any right."""
+    base = os.environ.get("XDG_DATA_HOME", "")
+    base = base if os.path.isabs(base) else os.path.expanduser("~/.local/share")
+    return os.path.join(base, "wakeline-worktrees")
+
+
 def disabled_mark() -> str:
     """It exists after `disable`, and outlasts a store that is damaged."""
     return f"{store_file()}.disabled"

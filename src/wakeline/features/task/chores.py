@@ -8,7 +8,7 @@ from wakeline.core.backoff import MAX_ROUNDS
 from wakeline.core.durations import format_duration
 from wakeline.core.launch import Launch
 from wakeline.features.api import Chore
-from wakeline.features.task import errand_list, journal, rounds, steps, tasks, wording
+from wakeline.features.task import errand_list, journal, rounds, steps, tasks, trees, wording
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import wakes
@@ -135,7 +135,8 @@ class Upkeep(Chore):
         def work() -> dict[str, Any]:
             for name in filter(None, spare.values()):
                 world.discard(name)
-            return world.git_changes(folder, task.env, task.base) if task.base else {}
+            must_count = task.base and not trees.counts_its_changes(task)
+            return world.git_changes(folder, task.env, task.base) if must_count else {}
 
         self.runtime.plan(label, work, partial(self._tidied, task))
 

@@ -1,9 +1,13 @@
 """The errands, in the order in which they are run."""
 
+from wakeline.features.task import trees
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Task
 
-ERRANDS: tuple[Errand, ...] = ()
+ERRANDS: tuple[Errand, ...] = (
+    trees.MakeWorktree(),
+    trees.Commit(),
+)
 
 
 def needed(task: Task, moment: Moment) -> list[str]:

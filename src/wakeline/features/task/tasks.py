@@ -16,6 +16,10 @@ TASKS = Table(
     columns={"env_holder": "lender"},
 )
 SPECS = Table("task_spec", TaskSpec, "id", json=("env", "launch"))
+_TREE_TO_COME = (
+    "ended_at IS NULL AND json_extract(tree, '$.git_dir') = ?"
+    " AND json_extract(tree, '$.start') IS NULL"
+)
 _NEWEST = "ORDER BY state = 'running' DESC, ended_at IS NULL DESC, created_at DESC"
 
 
@@ -81,6 +85,26 @@ def finished_with(db: Database, before: float) -> list[Task]:
 def uses_keeper(db: Database, name: str) -> bool:
     """Whether that keeper holds the environment of any task, begun or not."""
     return bool(TASKS.count(db, "lender = ?", name) or SPECS.count(db, "env_holder = ?", name))
+
+
+def with_tree(db: Database) -> list[Task]:
+    return TASKS.select(db, "tree != '{}' ORDER BY rowid")
+
+
+def in_worktree(db: Database, path: str) -> list[Task]:
+    return TASKS.select(db, "json_extract(tree, '$.path') = ? ORDER BY rowid", path)
+
+
+def reserved_branches(db: Database, git_dir: str) -> dict[str, str]:
+    """The branches that tasks have yet to make in that repository, with those tasks' ids."""
+    query = f"SELECT json_extract(tree, '$.branch'), id FROM task WHERE {_TREE_TO_COME}"
+    return dict(db.execute(query, (git_dir,)))
+
+
+def starting_from(db: Database, git_dir: str, branch: str) -> list[Task]:
+    """Those whose worktree has yet to be made from that branch."""
+    where = f"{_TREE_TO_COME} AND json_extract(tree, '$.start_at') = ?"
+    return TASKS.select(db, where, git_dir, f"refs/heads/{branch}")
 
 
 # These give the running tasks first, and then the newest:

@@ -10,7 +10,7 @@ from wakeline.core.text import plain
 from wakeline.core.turns import Turn
 from wakeline.features.api import Context, Trigger
 from wakeline.features.limit import holds
-from wakeline.features.task import journal, progress, rounds, steps, tasks, wording
+from wakeline.features.task import journal, progress, rounds, steps, tasks, trees, wording
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.ipc import env_holders, keepers
@@ -103,8 +103,13 @@ class Tasks(Trigger):
                 env_holders.dismiss(name)
                 shutil.rmtree(keepers.path(name), ignore_errors=True)
         for task in tasks.finished_with(context.db, before=old):
-            shutil.rmtree(journal.folder(task.id), ignore_errors=True)
-            TASKS.remove(context.db, task.id)
+            if not trees.has_worktree(task):
+                shutil.rmtree(journal.folder(task.id), ignore_errors=True)
+                TASKS.remove(context.db, task.id)
+
+    def sessions_in_use(self, context: Context) -> list[int]:
+        kept = tasks.with_tree(context.db)
+        return [key for task in kept for key in (task.session, *task.earlier_sessions)]
 
 
 def _only_dropped_a_further_turn(session: Session, run: Run) -> bool:

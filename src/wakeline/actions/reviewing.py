@@ -1,0 +1,94 @@
+"""`task diff` and `task drop`: reading a task's work, and removing its worktree and branch."""
+
+import os
+
+from wakeline.actions import access, callers, cancelling, resolver
+from wakeline.core.errors import UserError
+from wakeline.core.model import EMPTY
+from wakeline.core.result import Result
+from wakeline.core.text import encodable, visible
+from wakeline.features.api import Context
+from wakeline.features.task import tasks, trees
+from wakeline.features.task.rounds import Task
+from wakeline.features.task.tasks import TASKS
+from wakeline.store import wakes
+from wakeline.store.wakes import WAKES
+from wakeline.system.worktrees import removing, snapshots
+from wakeline.system.worktrees.repository import Worktree
+
+
+def diff(given: str, summary: bool) -> Result:
+    callers.require_store()
+    with access.reading() as context:
+        task = _with_tree(context, given)
+    if "start" not in task.tree:
+        raise UserError("not_started", f"Task {_name(task)} has not begun, so it has no work yet.")
+    tree = Worktree(task.tree, os.environ)
+    text, left_out = snapshots.diff(tree, task.tree["start"], summary=summary)
+    data = {
+        "id": task.id,
+        "branch": tree.branch,
+        "base": task.tree["start"],
+        "diff": text,
+        "left_out": [{"path": encodable(path), "why": why} for path, why in left_out.items()],
+    }
+    shown = visible(text).removesuffix("\n") or "It has changed nothing."
+    return Result(data, f"{shown}\n{trees.left_out_line(left_out)}" if left_out else shown)
+
+
+def drop(given: str, force: bool) -> Result:
+    callers.require_right_to_speak_for_user("drop a task's work")
+    with access.reading() as context:
+        task = _with_tree(context, given)
+        sharing = _sharing(context, task)
+        needed_by = tasks.starting_from(context.db, task.tree["git_dir"], task.tree["branch"])
+    tree = Worktree(task.tree, os.environ)
+    if needed_by and not force:
+        message = f"Task {_name(needed_by[0])} has yet to start from {tree.branch}."
+        raise UserError("branch_in_use", message, "Stop that one first, or give --force.")
+    if not force and any("start" in each.tree for each in sharing):
+        _refuse_losses(task, tree)
+    with access.changing() as context:
+        for each in _sharing(context, task):
+            if each.ended_at is None:
+                cancelling.withdraw(context, WAKES.get(context.db, each.id))
+    removing.remove(tree)
+    with access.changing() as context:
+        for each in tasks.in_worktree(context.db, tree.path):
+            TASKS.update(context.db, each, tree=EMPTY, base="")
+    data = {"id": task.id, "branch": tree.branch, "worktree": tree.path}
+    return Result(data, f"Dropped the worktree of task {_name(task)}, and {tree.branch}.")
+
+
+def _refuse_losses(task: Task, tree: Worktree) -> None:
+    hint = f"See: wakeline task diff {task.id}. To drop it all the same, give --force."
+    try:
+        losses = removing.losses(tree)
+    except (UserError, OSError) as error:
+        cause = error.message if isinstance(error, UserError) else f"{error}."
+        raise UserError("would_lose_work", f"Its work cannot be checked: {cause}", hint) from error
+    if losses:
+        raise UserError("would_lose_work", f"That would lose {' and '.join(losses)}.", hint)
+
+
+def _sharing(context: Context, task: Task) -> list[Task]:
+    """The tasks in its worktree, which a reply adds to. None of them may be at work."""
+    found = tasks.in_worktree(context.db, task.tree["path"])
+    for each in found:
+        is_working = each.state == "running" and each.phase != "queued"
+        if is_working or wakes.running(context.db, each.session):
+            hint = f"Stop it first: wakeline task stop {each.id}"
+            raise UserError("still_running", f"Task {_name(each)} is running.", hint)
+    return found
+
+
+def _with_tree(context: Context, given: str) -> Task:
+    task = resolver.task(context.db, given)
+    if not task.tree:
+        message = f"Task {_name(task)} has no worktree: it was added without one, or dropped."
+        raise UserError("no_worktree", message, "See: wakeline task list")
+    return task
+
+
+def _name(task: Task) -> str:
+    return task.label or task.id
