@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import access, callers, cancelling, queueing, resolver, tasks, trees
+from wakeline.actions import access, callers, cancelling, gating, queueing, resolver, tasks, trees
+from wakeline.actions.gating import Gating
 from wakeline.actions.queueing import Queueing
 from wakeline.actions.trees import Branching
 from wakeline.core import clients
@@ -48,10 +49,11 @@ class Order(NamedTuple):
     allowed: float | None = None  # a `--deadline` that was given as a duration
     queue: Queueing = Queueing()
     branching: Branching = Branching()
+    gate: Gating = Gating()
 
     def starts_later(self) -> bool:
         """Whether anything comes before its first round, which is then not awaited."""
-        return self.queue.applies() or self.branching.applies()
+        return self.queue.applies() or self.branching.applies() or self.gate.applies()
 
 
 class Started(NamedTuple):
@@ -104,6 +106,7 @@ def _add(
     notes = [_after_reboot(each, wrapper) for each in listed]
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
+    more["gate"] = gating.column(order.gate, listed, leader)
     # The queue finds a task's base when it starts the task.
     base = "" if order.queue.applies() or more["tree"] else git.base(spec.cwd, spec.env)
     with access.changing() as context:
@@ -186,6 +189,7 @@ def _check(order: Order) -> None:
     callers.require_right_to_start_tasks()
     check_prompt(order.prompt)
     _require_utf8("--until command", order.terms["until"])
+    _require_utf8("--check or --prepare command", order.gate.check + order.gate.prepare)
     _require_utf8("folder's name", os.getcwd())
     if order.terms["deadline"] and order.terms["deadline"] <= time.time():
         raise UserError("past_time", "The deadline has passed.", "Give a later one, such as 8h.")

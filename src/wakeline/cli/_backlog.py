@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from wakeline import hosts
+from wakeline.actions.gating import Gating
 from wakeline.actions.queueing import Queueing
 from wakeline.actions.supervise import Order
 from wakeline.actions.trees import Branching
@@ -34,6 +35,13 @@ _OPTIONS = (
     ),
     click.option("--base", metavar="REF", help="Start the branch there. Default: HEAD."),
     click.option("--commit/--no-commit", default=None, help="Commit there after each round."),
+    click.option("--check", metavar="COMMAND", help="The agent is done only if this passes."),
+    click.option("--prepare", metavar="COMMAND", help="Run this before the first round."),
+    click.option(
+        "--check-outside/--no-check-outside",
+        default=None,
+        help="Run those two outside the agent's sandbox.",
+    ),
 )
 # The options that can have a default, each with those that set the default aside if they are given.
 _DEFAULTS: dict[str, tuple[str, ...]] = {
@@ -41,6 +49,9 @@ _DEFAULTS: dict[str, tuple[str, ...]] = {
     "worktree": ("session",),
     "base": ("after",),
     "commit": (),
+    "check": ("until", "once", "forever"),
+    "prepare": (),
+    "check_outside": (),
 }
 
 
@@ -53,7 +64,7 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
 def completed(order: Order, given: dict[str, Any]) -> Order:
     """The order with what these options add to it."""
     order = order._replace(branching=_branching(given))
-    return order._replace(queue=_queueing(given))
+    return order._replace(queue=_queueing(given), gate=_gating(given))
 
 
 def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
@@ -83,6 +94,15 @@ def _branching(given: dict[str, Any]) -> Branching:
     flags = {"base": "--base", "commit": "--commit" if given["commit"] else "--no-commit"}
     typed = [flag for name, flag in flags.items() if source(name) != ParameterSource.DEFAULT]
     return Branching(given["worktree"], given["base"], given["commit"] is not False, typed)
+
+
+def _gating(given: dict[str, Any]) -> Gating:
+    for name in ("check", "prepare"):
+        if given[name] is not None and not given[name].strip():
+            raise click.UsageError(f"--{name} is empty. For no command, give: --{name} 'exit 0'")
+    if given["check"] and (given["until"] or given["once"] or given["forever"]):
+        raise click.UsageError("--check does not go with --until, --once or --forever.")
+    return Gating(given["check"] or "", given["prepare"] or "", bool(given["check_outside"]))
 
 
 def _queueing(given: dict[str, Any]) -> Queueing:

@@ -265,6 +265,31 @@ class Summariser(ABC):
         """What the session and its subagents have used since then."""
 
 
+class Project(ABC):
+    """`project.py`: what a session takes from the folder that it works in, and what confines it."""
+
+    # Files and folders, in the session's folder or one above it, that can run or allow something.
+    FILES: Sequence[str]
+    RULES: Sequence[str]  # those of them that can deny something
+    FLAGS_FOR_FILES: Sequence[str] = ()  # whose values are more such paths
+
+    def essence(self, content: bytes) -> bytes:
+        """What such a file holds, less what the host adds to it by itself."""
+        return content
+
+    def sandbox(self, session: Session, program: Sequence[str]) -> list[str]:
+        """The words that run a command in the session's sandbox, or none if it has no sandbox.
+
+        For a session with no id, its flags and the settings tell. Raises `Refused` if it has one
+        that cannot be entered, or may have.
+        """
+        from wakeline.hosts.values import Refused
+
+        if program:
+            raise Refused("blocked", f"hosts.{session.host}.command may start it in a sandbox")
+        return []
+
+
 class Installer(ABC):
     """`install.py`: what `setup`, `uninstall` and `doctor` ask. See `kit/installing.py`."""
 
@@ -403,6 +428,12 @@ def capture(host: str) -> Capture:
 def summariser(host: str) -> Summariser:
     role = _load(host, "summary")
     assert isinstance(role, Summariser)
+    return role
+
+
+def project(host: str) -> Project:
+    role = _load(host, "project")
+    assert isinstance(role, Project)
     return role
 
 

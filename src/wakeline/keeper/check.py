@@ -1,4 +1,4 @@
-"""Running a task's `--until` command once, and keeping the end of what it prints."""
+"""Running one of a task's commands once, and keeping the end of what it prints."""
 
 from __future__ import annotations
 
@@ -20,10 +20,9 @@ KEPT = 8192  # bytes
 def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     streams |= rlimits.for_child(spec.get("limits"))
+    streams["shell"] = isinstance(spec["command"], str)
     try:
-        child = processes.detach(
-            spec["command"], spec["env"], cwd=spec["cwd"], shell=True, **streams
-        )
+        child = processes.detach(spec["command"], spec["env"], cwd=spec["cwd"], **streams)
     except (OSError, ValueError) as error:
         return {"error": str(error)}
     group = processes.Group(child.pid, new=True)

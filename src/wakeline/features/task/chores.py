@@ -5,10 +5,9 @@ from typing import Any
 
 from wakeline import hosts
 from wakeline.core.backoff import MAX_ROUNDS
-from wakeline.core.durations import format_duration
 from wakeline.core.launch import Launch
 from wakeline.features.api import Chore
-from wakeline.features.task import errand_list, journal, rounds, steps, tasks, trees, wording
+from wakeline.features.task import errand_list, gate, journal, rounds, steps, tasks, trees, wording
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import wakes
@@ -31,7 +30,9 @@ class Upkeep(Chore):
         for task in running:
             if now - max(self._ticked_at, task.since) > 2 * PULSE:
                 task = TASKS.update(self.db, task, woke_at=now)
-            if task.phase == "check":
+            if task.gate.get("stale_check"):
+                self._drop_check(task)
+            elif task.phase == "check":
                 self._check(task)
             elif task.phase == "errand":
                 self._run_errand(task)
@@ -58,9 +59,11 @@ class Upkeep(Chore):
             SESSIONS.refresh(self.db, session, launch=launch)
 
     def _check(self, task: Task) -> None:
-        world = self.runtime.world
+        world, flag = self.runtime.world, _flag_of(task)
+        if "check" in task.gate and wakes.running(self.db, task.session):
+            return  # another wake has the agent at work, and that turn's end calls for a new check
         if not task.checker and (walls := self._walls_lost(task)):
-            reason = f"its --until check would run outside its sandbox ({', '.join(walls)})"
+            reason = f"its {flag} would run outside its sandbox ({', '.join(walls)})"
             steps.take(self.context, task, Step("blocked", f"{reason}; run `now` from inside it"))
         elif not task.checker:
             name = TASKS.update(self.db, task, checker=f"check-{self.context.new_id()}").checker
@@ -68,12 +71,22 @@ class Upkeep(Chore):
             folder = SESSIONS.get(self.db, task.session).cwd  # which the host may have chosen
             spec = {"kind": "check", "command": task.until, "env": task.env, "cwd": folder}
             bounds = {"timeout": timeout, "limits": task.launch.get("limits")}
-            self.runtime.plan(name, lambda: world.start_keeper(name, {**spec, **bounds}))
+            whole = gate.spec(self.context, task, "check") if not task.until else spec | bounds
+            self.runtime.plan(name, lambda: world.start_keeper(name, whole))
         elif task.checker not in self.runtime.working:
             if (result := world.run_result(task.checker)) is None:
                 return
             self.runtime.plan(task.checker, lambda: world.discard(task.checker))
             self._judge(TASKS.update(self.db, task, checker=""), result)
+
+    def _drop_check(self, task: Task) -> None:
+        """A turn has ended while it ran, so it has not seen all of the work."""
+        if task.checker in self.runtime.working:
+            return  # it is still being started
+        if task.checker:
+            self.runtime.plan(task.checker, partial(self.runtime.world.discard, task.checker))
+        TASKS.update(self.db, task, checker="", gate={**task.gate, "stale_check": False})
+        self._has_moved = True
 
     def _run_errand(self, task: Task) -> None:
         context, world, errand = self.context, self.runtime.world, errand_list.current(task)
@@ -102,18 +115,21 @@ class Upkeep(Chore):
         return confinement.lacking(task.launch.get("walls", {}), present)
 
     def _judge(self, task: Task, result: dict[str, Any]) -> None:
-        if result.get("exit_code") == 0:
+        verdict = None if task.until else gate.check_ended(self.context, task, result)
+        if verdict:
+            task, step = verdict
+        elif result.get("exit_code") == 0:
             step = Step("done", "the --until check passed")
         elif "error" in result:
             step = Step("failed", f"the --until check could not be started: {result['error']}")
         elif "output" in result:
-            ending, output = _ending(result), result["output"]
+            ending, output = gate.ending(result), result["output"]
             journal.write(self.context, task.id, f"The check {ending}.\n{output[-2000:]}")
             step = rounds.next_round(task, wording.check_failed(ending, output))
         elif task.failures + 1 < MAX_ROUNDS:  # it was lost, as in a reboot
             step, task = Step("stay"), task._replace(failures=task.failures + 1)
         else:
-            step = Step("failed", "the --until check keeps being cut off")
+            step = Step("failed", f"the {_flag_of(task)} keeps being cut off")
         steps.take(self.context, task, step)
 
     def _tidy(self, task: Task) -> None:
@@ -145,12 +161,8 @@ class Upkeep(Chore):
             TASKS.update(self.db, task, changes=changes)
 
 
-def _ending(result: dict[str, Any]) -> str:
-    if "timeout" in result:
-        return f"was stopped after {format_duration(result['timeout'])}"
-    if "signal" in result:
-        return f"was killed by signal {result['signal']}"
-    return f"exited with code {result['exit_code']}"
+def _flag_of(task: Task) -> str:
+    return "--until check" if task.until else "--check command"
 
 
 def _narrowed(host: str, own: Launch, later: Launch) -> Launch:

@@ -1,11 +1,12 @@
 """The errands, in the order in which they are run."""
 
-from wakeline.features.task import trees
+from wakeline.features.task import gate, trees
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Task
 
 ERRANDS: tuple[Errand, ...] = (
     trees.MakeWorktree(),
+    gate.Prepare(),
     trees.Commit(),
 )
 

@@ -6,7 +6,7 @@ from wakeline.core.durations import format_duration
 from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
-from wakeline.features.task import journal, trees
+from wakeline.features.task import gate, journal, trees
 from wakeline.features.task.rounds import Task, denied_tools, last_round, shown_state, waited
 
 
@@ -27,6 +27,7 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
         "restart_causes": dict(task.restarts),
         "waited_seconds": round(waited(task, now), 1),
         "tokens": task.tokens or None,
+        "gate": gate.fields(task),
         "denied": denied_tools(task),
         "branch": changes.pop("branch", None),
         "diffstat": changes or None,
@@ -50,6 +51,7 @@ def lines(task: dict[str, Any]) -> list[str]:
     found = ["; ".join(filter(None, counts))]
     if task["stopping"]:
         found.append("It stops when this round has ended.")
+    found += gate.lines(task["gate"])
     if task["denied"]:
         found.append(f"Denied: {one_line(', '.join(task['denied']))}")
     if stat := task["diffstat"]:

@@ -127,6 +127,7 @@ class Step(NamedTuple):
     delay: float = 0
 
 
+_CHECK = Step("check", "running the --check command")
 _RESTARTS = {
     "limit": ("the usage limit was reached", "The usage limit has reset."),
     "context": ("the context was full", "The context was full, and has been compacted."),
@@ -145,6 +146,8 @@ def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     """The task with the turn counted, and its next step. The turn may be another wake's."""
     task = task._replace(tokens=task.tokens + turn.tokens)
     task = task._replace(tool_calls=task.tool_calls + turn.tool_calls)
+    if task.phase == "check" and "check" in task.gate:
+        task = task._replace(gate={**task.gate, "stale_check": True})
     if turn.progressed:
         task = task._replace(failures=0, woke_at=0)
     if turn.slept:
@@ -158,6 +161,8 @@ def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
         return _finished(task, turn, scene)
     if task.stopping:
         return task, stop(task)
+    if task.phase == "check" and "check" in task.gate:
+        return task, _CHECK
     if task.phase in ("check", "errand"):
         return task, Step("stay")
     if turn.stopped_for == "reopened":
@@ -231,6 +236,11 @@ def _finished(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
             failures=0,
             setbacks=0,
         )
+    claims_done = scene.signal == "done" or (task.phase == "check" and not scene.signal)
+    if claims_done and "check" in task.gate:
+        if scene.jobs or task.stopping not in ("", "after"):
+            return task, next_round(task, jobs=scene.jobs)
+        return task, _CHECK
     if scene.signal == "done" and task.mode == "signal":
         return task, Step("done", "the agent says that it is done")
     if scene.signal == "blocked" and task.mode in ("signal", "until") and not task.stopping:

@@ -5,6 +5,7 @@ the two side by side, so echoing one cannot end a task, and no older text can kn
 """
 
 import re
+import textwrap
 
 from wakeline.core.wording import fenced
 from wakeline.features.task.rounds import Task
@@ -58,6 +59,11 @@ def _rules(task: Task, code: str) -> str:
         "Once all of the task is done, end your final answer with a line that holds only the "
         "word DONE, a space and this round's code."
     )
+    if "check" in task.gate:
+        done += (
+            " That counts only if the user's check then passes; if not, you are shown its output."
+            f" The check is this shell command:\n{textwrap.indent(task.gate['check'], '    ')}\n"
+        )
     told = f"This round's code is {code}."
     return {
         "signal": f"{alone} {again}. {done} {blocked} {told}",

@@ -75,7 +75,7 @@ def has_plugin(target: Target) -> bool:
 
 def layers(target: Target) -> dict[Path, dict[str, Any]]:
     """The settings files that apply, the strongest first."""
-    return install_policy.layers(target) | _own_layers(target)
+    return install_policy.layers(target.home) | _own_layers(target)
 
 
 def _own_layers(target: Target) -> dict[Path, dict[str, Any]]:

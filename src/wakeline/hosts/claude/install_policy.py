@@ -21,10 +21,10 @@ def _folder() -> Path:
     return places.get(sys.platform, Path("/etc/claude-code"))
 
 
-def layers(target: Target) -> dict[Path, dict[str, Any]]:
+def layers(home: Path) -> dict[Path, dict[str, Any]]:
     """The managed settings, the strongest first. The first is the copy of the organisation's."""
     drop_ins = sorted(_folder().glob("managed-settings.d/[!.]*.json"), reverse=True)
-    paths = [target.home / "remote-settings.json", *drop_ins, _folder() / "managed-settings.json"]
+    paths = [home / "remote-settings.json", *drop_ins, _folder() / "managed-settings.json"]
     return {path: json_in(path) for path in paths}
 
 
@@ -32,7 +32,7 @@ class _Managed:
     """The layers as one: the strongest sets a value, and lists and tables are joined."""
 
     def __init__(self, target: Target) -> None:
-        self._layers = layers(target)
+        self._layers = layers(target.home)
 
     def values(self, key: str) -> list[Any]:
         return [settings[key] for settings in self._layers.values() if key in settings]

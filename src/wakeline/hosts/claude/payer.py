@@ -38,7 +38,7 @@ def note(box: Outbox, known: Launch, cwd: str) -> None:
     if launch.declined(env):
         del env["ANTHROPIC_API_KEY"]
     key = next(filter(None, map(env.get, launch.API_LOGINS)), "")
-    key = key or _key_helper(_settings(known, default_home(env), cwd))
+    key = key or _key_helper(settings(known, default_home(env), cwd))
     url = env.get("ANTHROPIC_BASE_URL", "")
     if provider := launch.cloud(env):
         login = " ".join(env.get(name, "") for name in _CLOUD_ACCOUNT)
@@ -105,7 +105,7 @@ def service(session: Session) -> Service:
     from wakeline.hosts.kit.services import Service
 
     known = launches.of_home(session)
-    layers = list(_settings(known, session.home, session.cwd))
+    layers = list(settings(known, session.home, session.cwd))
     env = dict(known["env"])
     for layer in reversed(layers):
         if isinstance(layer.get("env"), dict):
@@ -122,7 +122,7 @@ def _key_helper(layers: Iterable[Json]) -> str:
     return next((str(layer["apiKeyHelper"]) for layer in layers if layer.get("apiKeyHelper")), "")
 
 
-def _settings(known: Launch, home: str, cwd: str) -> Iterator[Json]:
+def settings(known: Launch, home: str, cwd: str) -> Iterator[Json]:
     """Each of the settings that the launch reads, the one that counts most first."""
     options = dict(launch.FLAGS.parse(known["flags"]))
     sources = "".join(options.get("--setting-sources", _SOURCES))
@@ -134,8 +134,8 @@ def _settings(known: Launch, home: str, cwd: str) -> Iterator[Json]:
     for place in [*options.get("--settings", ()), *reversed(usual)]:
         try:
             inline = place.lstrip().startswith("{")
-            settings = json.loads(place) if inline else files.read_json(os.path.join(cwd, place))
+            layer = json.loads(place) if inline else files.read_json(os.path.join(cwd, place))
         except (OSError, ValueError):
             continue  # Claude Code has not read it either
-        if isinstance(settings, dict):
-            yield settings
+        if isinstance(layer, dict):
+            yield layer

@@ -1,28 +1,32 @@
-"""The `codex sandbox` command line that gives a job the rights of the shell that asked for it."""
+"""The `codex sandbox` command line that gives a command the rights of a session's shell."""
 
 import glob
 import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session
-from wakeline.hosts.codex import launch, rollout
+from wakeline.hosts.codex import launch, providers, rollout
 from wakeline.hosts.kit import launches, records
 from wakeline.hosts.values import Refused, Sandbox
 from wakeline.system import environment
 
 _PROXY = re.compile("network_proxy|experimental_network")
+_FULL_ACCESS = "danger-full-access"
+_NARROWEST_WORKSPACE = ("-c", "sandbox_workspace_write={writable_roots=[],network_access=false}")
 _NO_NETWORK = "The sandbox has no network, so neither has this command."
 _NO_PROXY = "This command has no network: Codex's network proxy serves only its own shell."
 
 
 def of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
     meta = call["meta"]
-    state = dict(meta.get("codex/sandbox-state") or _last_state(call["arguments"]))
+    state = dict(
+        meta.get("codex/sandbox-state") or _last_state(call["arguments"].get("transcript_path"))
+    )
     state.pop("codexLinuxSandboxExe", None)  # it is gone once that Codex exits
     profile = state["permissionProfile"]
     # The state of a shell that is confined to the proxy says that its network is open.
@@ -39,10 +43,56 @@ def of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
     return Sandbox([_binary(session, meta), "sandbox", *flags, "--"], outer, notes)
 
 
-def _last_state(arguments: Json) -> Json:
-    """For a Codex that does not give its hooks the state: that of the rollout's latest turn."""
+def of_session(session: Session, program: Sequence[str]) -> list[str]:
+    """See `Project.sandbox`. A wrapper may be a sandbox too, so it is never left out."""
+    known = launches.of_home(session)
+    if session.id:
+        try:
+            state = _last_state(session.record)
+        except UserError:
+            raise Refused("blocked", "its record does not show what its sandbox allows") from None
+        is_open = state["permissionProfile"].get("type") == "disabled"
+        flags = ["--sandbox-state-json", json.dumps(state)]
+        if _has_proxy(session):
+            is_open, flags = False, [*flags, "--sandbox-state-disable-network"]
+    else:
+        flags = _before_first_turn(session)
+        is_open = _mode_in(known["flags"]) == _FULL_ACCESS
+    if is_open and not program:
+        return []
+    return [*launches.program(session, program, known), "sandbox", *flags, "--"]
+
+
+def _before_first_turn(session: Session) -> list[str]:
+    """With no record yet, Codex works the sandbox out from its settings and the launch's flags."""
+    known = launches.of_home(session)
+    flags, mode = [], _mode_in(known["flags"])
+    for flag, values in launch.FLAGS.parse(known["flags"]):
+        if flag in launch.FOR_TERMINALS:
+            flags += [flag, *values]
+        elif flag == "--ignore-user-config":  # which `codex sandbox` lacks
+            mode = mode or providers.settings(session.home, known).get("sandbox_mode", "read-only")
+            flags[:0] = _NARROWEST_WORKSPACE
+    if mode:
+        flags += ["-c", f"sandbox_mode={json.dumps(mode)}"]
+    return flags
+
+
+def _mode_in(flags: Sequence[str]) -> str:
+    """The sandbox that these flags choose, or "" if they leave that to the settings."""
+    mode = ""
+    for flag, values in launch.FLAGS.parse(flags):
+        if flag in ("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
+            return _FULL_ACCESS
+        if flag in launch.FOR_RIGHTS:
+            mode = values[0] if values else mode or "workspace-write"
+    return mode
+
+
+def _last_state(record: str | None) -> Json:
+    """The sandbox of the rollout's latest turn. An older Codex gives its hooks no other."""
     try:
-        with open(arguments["transcript_path"], "rb") as file:
+        with open(record or "", "rb") as file:
             found = records.last_match(file, rollout.TURN_CONTEXT, 0, file.seek(0, os.SEEK_END))
         turn = json.loads(found[1] if found else b"{}")["payload"]
         cwd = Path(turn["cwd"]).as_uri()
