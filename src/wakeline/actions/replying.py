@@ -2,7 +2,7 @@
 
 import time
 
-from wakeline.actions import access, callers, looking, messages, resolver, status
+from wakeline.actions import access, callers, looking, messages, more_work, resolver, status
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.core.result import Result
@@ -24,9 +24,15 @@ def reply(given: str, text: str) -> Result:
     messages.check_text(text)
     message = Message(text, if_closed="resume", by_user=not callers.agent(), is_reply=True)
     with access.reading() as context:
-        session = sessions.root_of(context.db, resolver.session_named(context.db, given))
+        finished = more_work.finished_task(context, given)
+        if finished:
+            session = SESSIONS.get(context.db, finished.session)
+        else:
+            session = sessions.root_of(context.db, resolver.session_named(context.db, given))
         _refuse_if_running(tasks.of_session(context.db, session.key))
     _refuse_unless_listening(session)
+    if finished:
+        return more_work.add(finished, text)
     with access.changing() as context:
         session = sessions.ensure(context.db, session) if session.id else session
         if task := tasks.of_session(context.db, session.key):

@@ -13,7 +13,7 @@ from wakeline.features.task.rounds import Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import wakes
 from wakeline.store.wakes import WAKES
-from wakeline.system.worktrees import removing, snapshots
+from wakeline.system.worktrees import making, removing, snapshots
 from wakeline.system.worktrees.repository import Worktree
 
 
@@ -40,16 +40,17 @@ def drop(given: str, force: bool) -> Result:
     callers.require_right_to_speak_for_user("drop a task's work")
     with access.reading() as context:
         task = _with_tree(context, given)
-        sharing = _sharing(context, task)
+        _refuse_if_running(context, task)
         needed_by = tasks.starting_from(context.db, task.tree["git_dir"], task.tree["branch"])
     tree = Worktree(task.tree, os.environ)
     if needed_by and not force:
         message = f"Task {_name(needed_by[0])} has yet to start from {tree.branch}."
         raise UserError("branch_in_use", message, "Stop that one first, or give --force.")
-    if not force and any("start" in each.tree for each in sharing):
+    if not force and (tree.exists() or making.has_made_branch(tree)):
         _refuse_losses(task, tree)
     with access.changing() as context:
-        for each in _sharing(context, task):
+        _refuse_if_running(context, task)
+        for each in tasks.in_worktree(context.db, tree.path):
             if each.ended_at is None:
                 cancelling.withdraw(context, WAKES.get(context.db, each.id))
     removing.remove(tree)
@@ -71,15 +72,13 @@ def _refuse_losses(task: Task, tree: Worktree) -> None:
         raise UserError("would_lose_work", f"That would lose {' and '.join(losses)}.", hint)
 
 
-def _sharing(context: Context, task: Task) -> list[Task]:
-    """The tasks in its worktree, which a reply adds to. None of them may be at work."""
-    found = tasks.in_worktree(context.db, task.tree["path"])
-    for each in found:
+def _refuse_if_running(context: Context, task: Task) -> None:
+    """A reply adds another task to the same worktree."""
+    for each in tasks.in_worktree(context.db, task.tree["path"]):
         is_working = each.state == "running" and each.phase != "queued"
         if is_working or wakes.running(context.db, each.session):
             hint = f"Stop it first: wakeline task stop {each.id}"
             raise UserError("still_running", f"Task {_name(each)} is running.", hint)
-    return found
 
 
 def _with_tree(context: Context, given: str) -> Task:

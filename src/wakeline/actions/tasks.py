@@ -129,7 +129,7 @@ def _described(context: Context, facts_of: Callable[[Session], Facts], task: Tas
 
 def _in_brief(data: status.Row, now: float) -> list[str]:
     parts = [data["label"], data["id"][:8], data["host"], project(data["cwd"]), data["state"]]
-    parts.append(data["branch"] if data["worktree"] else "")
+    parts.append(data["branch"] if data["worktree"] or data["base"] else "")
     reason = one_line(data["reason"], 200) + _until(data, now)
     return ["  ".join(one_line(part) for part in parts if part), f"    {reason}"]
 

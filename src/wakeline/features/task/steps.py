@@ -9,7 +9,7 @@ from wakeline.core.model import EMPTY, State, Wake
 from wakeline.core.turns import Turn
 from wakeline.features.api import Context
 from wakeline.features.continues import arming
-from wakeline.features.task import errand_list, journal, rounds, tasks, wording
+from wakeline.features.task import errand_list, journal, rounds, tasks, trees, wording
 from wakeline.features.task.errands import Moment
 from wakeline.features.task.rounds import Halt, Scene, Step, Task
 from wakeline.features.task.tasks import TASKS
@@ -193,6 +193,8 @@ def halted_on_the_road(context: Context, task: Task, wake: Wake) -> None:
     """The wake could not be delivered, or was cancelled."""
     if task.stopping in ("now", "after") and wake.ended_at is None:
         return take(context, task, rounds.stop(task))  # nobody is needed for a task that is to stop
+    if wake.state == "failed" and (missing := trees.what_is_missing(task)):
+        wake = wakes.change(context.db, wake, state="blocked", reason=missing)
     halts: dict[State, Halt] = {"failed": "failed", "blocked": "blocked", "unsure": "blocked"}
     _record_halt(context, task, halts.get(wake.state, "stopped"), wake.reason)
 

@@ -97,6 +97,16 @@ def has_worktree(task: Task) -> bool:
     return bool(task.tree) and os.path.lexists(task.tree["path"])
 
 
+def what_is_missing(task: Task) -> str:
+    """If its worktree was deleted, that and the remedy."""
+    try:
+        if "start" in task.tree:
+            Worktree(task.tree, {}).require()
+    except UserError as error:
+        return str(error)
+    return ""
+
+
 def fields(task: Task) -> dict[str, Any]:
     """For the task's JSON."""
     if not task.tree:
@@ -104,7 +114,7 @@ def fields(task: Task) -> dict[str, Any]:
     follows_branch = task.tree["start_at"] != task.tree["base"]
     left_out = task.tree.get("left_out", {})
     return {
-        "worktree": task.tree["path"],
+        "worktree": task.tree["path"] if has_worktree(task) else None,
         "branch": task.tree["branch"],
         "base": task.tree.get("start") or (None if follows_branch else task.tree["base"]),
         "commits": task.tree.get("commits", []),

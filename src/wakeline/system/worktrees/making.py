@@ -31,6 +31,7 @@ def make(tree: Worktree, start_at: str, subfolder: str) -> str:
     files.remove(tree.index)
     files.remove(f"{tree.index}.lock")
     tree.git("worktree", "add", "--no-checkout", tree.path, tree.branch)
+    _share_git_crypt_keys(tree)
     # The base is the user's own, so its filters may run here.
     tree.git_in(tree.path, tree.index)("read-tree", "--reset", "-u", tree.base)
     if start != tree.base:
@@ -68,6 +69,13 @@ def _make_branch(tree: Worktree, start_at: str) -> str:
     files.write_json(_start_file(tree), start)
     tree.git("update-ref", "-m", "wakeline: start of a task", tree.ref, start, "")
     return start
+
+
+def _share_git_crypt_keys(tree: Worktree) -> None:
+    """git-crypt looks in each work tree's own git folder, so `git status` would fail there."""
+    keys = os.path.join(tree.git_dir, "git-crypt")
+    if os.path.isdir(keys) and os.name == "posix":
+        os.symlink(keys, os.path.join(tree.own_git_dir, "git-crypt"))
 
 
 def _add_agents_work(tree: Worktree, start: str) -> None:

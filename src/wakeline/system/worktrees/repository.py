@@ -6,6 +6,7 @@ base commit's `.gitattributes` files and nothing else.
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -155,7 +156,7 @@ class Worktree:
 
     def require(self) -> None:
         if not self.exists():
-            hint = f"To have it back: git worktree add -f {self.path} {self.branch}"
+            hint = f"To have it back: git worktree add -f {shlex.join([self.path, self.branch])}"
             raise UserError("no_worktree", "Its worktree is gone.", hint)
 
     def tip(self) -> str:
