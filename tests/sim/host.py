@@ -68,6 +68,8 @@ class ScriptedHost:
         self.refusals = {}  # when a request was refused for the limit -> the reset that it gave
         self.refuse_next = []  # for each coming hand-over, the state that `Refused` asks for
         self.false_starts = 0  # how many coming runs exit before they read their prompt
+        self.newcomers = []  # fields of `Agent`, for each session that a task has a host start
+        self.outputs = {}  # run -> its lines
         self.forks = []  # sessions that were resumed while something else had them
 
     # What people and time do.
@@ -212,13 +214,23 @@ class ScriptedHost:
 
     def resume(self, session, parcel, program):
         self._maybe_refuse()
-        return Command([session.id], {}, "", parcel.text)
+        return Command([session.id, session.host], {}, "", parcel.text)
+
+    def read_output(self, row, now):
+        return [events.Started(now, row)]
 
     def left_goal_open(self, session, since):
         return session.id in self.agents and self.agents[session.id].goal_turns > 0
 
     def start(self, name, command):
-        agent = self.agents[command.argv[0]]
+        session_id, host = command.argv
+        if not session_id:
+            session_id = f"{host}{len(self.agents) + 1}"
+            # The scripted limit is that of `HOST`.
+            fields = {"account": "" if host == HOST else host, **self.newcomers.pop(0)}
+            self.agents[session_id] = Agent(session_id, open=False, **fields)
+            self.outputs[name] = [f'"{session_id}"']
+        agent = self.agents[session_id]
         self.handed.append((self._clock(), agent.id, command.stdin))
         if agent.open or agent.run:
             self.forks.append(agent.id)

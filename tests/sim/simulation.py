@@ -115,7 +115,8 @@ class SimulatedWorld(World):
         return self._host.runs.get(name, {})
 
     def run_output(self, name, position):
-        return [], position
+        lines = self._host.outputs.get(name, [])
+        return lines[position:], len(lines)
 
 
 @functools.cache
@@ -273,8 +274,9 @@ class Simulation:
             self._world = SimulatedWorld(self)
             self._engine = Engine(Runtime(self.context, self._world))
         while self._hooked:
-            session = sessions.find(self.db, HOST, HOME, self._hooked.pop())
-            SESSIONS.update(self.db, session, look_at=0, stirred_at=self.now)
+            # A session that a task has started has no id until its run's output is read.
+            for session in SESSIONS.select(self.db, "id = ? AND id != ''", self._hooked.pop()):
+                SESSIONS.update(self.db, session, look_at=0, stirred_at=self.now)
         self.passes += 1
         deadline = self._engine.step()
         self._deadline = math.inf if deadline is None else deadline

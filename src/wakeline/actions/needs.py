@@ -10,7 +10,7 @@ from wakeline.core.questions import closing_question
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
 from wakeline.features.continues.rule import left_alone
-from wakeline.features.task import rounds, tasks
+from wakeline.features.task import plan, rounds, tasks
 from wakeline.hosts.values import Answer
 from wakeline.store import history, wakes
 
@@ -69,6 +69,9 @@ def _of_wakes(
     asks = task is not None and task.state == "blocked" and task.reason == rounds.ASKS
     if asks:
         yield Need("it asks", _REPLY, closing_question(answer.text) or answer.text)
+    elif task and task.state == "blocked" and plan.is_between_items(task.plan):
+        asks = True
+        yield Need("its plan has parked items", _REPLY, plan.questions(task.plan))
     alike: dict[Need, list[Wake]] = {}
     for wake in owed:
         need = None if asks and wake.kind == "task" else _of_wake(context, session, wake)
@@ -107,6 +110,9 @@ def _of_last_turn(context: Context, session: Session, answer: Answer) -> Iterato
     task = tasks.newest_of(context.db, session.key)
     if task and task.ended_at and task.ended_at >= session.turn_at:
         return  # the task is over, so a parting question is only politeness
+    left = tasks.that_left(context.db, session.key)
+    if left and left.since >= session.turn_at:
+        return  # the task has gone on in another session
     if session.last_result == _FINISHED:
         question = closing_question(answer.text) if answer.at >= session.turn_at else ""
         if session.woken and question:

@@ -8,14 +8,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import access, callers, cancelling, gating, queueing, resolver, tasks, trees
+from wakeline.actions import (
+    access,
+    callers,
+    cancelling,
+    gating,
+    queueing,
+    relaying,
+    resolver,
+    tasks,
+    trees,
+)
 from wakeline.actions.gating import Gating
+from wakeline.actions.plans import Checklist
 from wakeline.actions.queueing import Queueing
+from wakeline.actions.relaying import Relaying
 from wakeline.actions.trees import Branching
 from wakeline.core import clients
 from wakeline.core.errors import UserError
 from wakeline.core.launch import Launch
-from wakeline.core.model import NEEDS_PERSON, Session
+from wakeline.core.model import NEEDS_PERSON, Json, Session
 from wakeline.core.result import Result
 from wakeline.core.text import encodable, one_line
 from wakeline.features.api import Context
@@ -48,11 +60,16 @@ class Order(NamedTuple):
     has_flags: bool = False  # it had a `--`, even if nothing came after it
     allowed: float | None = None  # a `--deadline` that was given as a duration
     queue: Queueing = Queueing()
+    plan: Checklist | None = None
+    keep_going: bool = False
+    relay: Relaying = Relaying()
     branching: Branching = Branching()
     gate: Gating = Gating()
 
     def starts_later(self) -> bool:
         """Whether anything comes before its first round, which is then not awaited."""
+        if self.plan or self.relay.applies():
+            return True
         return self.queue.applies() or self.branching.applies() or self.gate.applies()
 
 
@@ -67,6 +84,7 @@ def start(order: Order) -> Started:
         leader = queueing.leader(context, order.queue.after, order.terms["label"])
         trees.refuse_misfits(order.branching, leader, order.session)
         order = _like(context, order, leader) if leader else order
+        order = _with_own_flags(context, order)
         session = _adopted(context, order) if order.session else _new(context, order)
         wrapper = context.settings.commands.get(session.host, ())
         spec = _spec(context.new_id(), order, session)
@@ -102,8 +120,11 @@ def _add(
         raise UserError("past_time", "The deadline is before --at.", "Give a later one, or 8h.")
     more: dict[str, Any] = {"allowed": order.allowed}
     more["tree"], tree_notes = trees.plan(order.branching, spec, leader)
-    listed = relay.listed(more.get("relay", {}), session)  # every host that may work on it
-    notes = [_after_reboot(each, wrapper) for each in listed]
+    more["plan"] = order.plan.column(order.keep_going) if order.plan else {}
+    more["relay"], wrappers = _relay(order, session)
+    listed = relay.listed(more["relay"], session)  # every host that may work on it
+    notes = [_after_reboot(each, wrappers.get(each.host, ())) for each in listed]
+    notes += order.plan.lines() if order.plan else []
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
     more["gate"] = gating.column(order.gate, listed, leader)
@@ -115,18 +136,49 @@ def _add(
             starting.refuse_second(context.db, sessions.ensure(context.db, session))
         if order.queue.applies():
             more |= queueing.fields(context.now, at, leader)
-        spec, more["env_digest"] = shell_environment.share_for(context, spec)
+        spec, more["env_digest"] = shell_environment.share_for(context, spec, listed[1:])
         task = starting.begin(context, spec, base, at, **more)
     return Started(task, list(filter(None, [*tree_notes, *notes])))
 
 
 def _like(context: Context, order: Order, leader: Task) -> Order:
     """A task that follows another has its host and flags, unless it is given its own."""
+    if leader.relay and not order.session:
+        inherited = relaying.inherited(order.relay, leader.relay)
+        return order._replace(host=inherited.hosts[0], relay=inherited)
     host = SESSIONS.get(context.db, leader.session).host
     if order.session or order.host not in (None, host):
         return order
     flags = order.flags if order.has_flags else leader.launch.get("flags", ())
     return order._replace(host=host, flags=flags)
+
+
+def _with_own_flags(context: Context, order: Order) -> Order:
+    """The order with its first host's part of `--flags`."""
+    given = order.relay
+    if given.flags and not given.hosts and not order.session:
+        order = order._replace(host=order.host or _usual_host(context))
+        given = given._replace(hosts=[order.host or ""])
+    relaying.check(given, order.has_flags, adopts=bool(order.session))
+    if order.session or order.has_flags or not order.host:
+        return order
+    return order._replace(flags=given.flags.get(order.host, order.flags))
+
+
+def _relay(order: Order, first: Session) -> tuple[Json, Mapping[str, Sequence[str]]]:
+    """`Task.relay`, once each further host has been tried. Also gives each host's wrapper."""
+    flags = order.relay.flags
+    with access.reading() as context:
+        wrappers = context.settings.commands
+        orders = [order._replace(host=host, flags=flags[host]) for host in order.relay.hosts[1:]]
+        others = [_new(context, each) for each in orders]
+    for other in others:
+        wrapper = wrappers.get(other.host, ())
+        if problem := _obstacle_now(other, wrapper) or _try_flags(
+            other, wrapper, flags[other.host]
+        ):
+            raise _not_started(other, problem)
+    return (relaying.column(order.relay, [first, *others]) if others else {}), wrappers
 
 
 def _obstacle_now(session: Session, wrapper: Sequence[str]) -> str:
@@ -187,7 +239,8 @@ def _require_utf8(what: str, text: str) -> None:
 
 def _check(order: Order) -> None:
     callers.require_right_to_start_tasks()
-    check_prompt(order.prompt)
+    if order.prompt or not order.plan:
+        check_prompt(order.prompt)
     _require_utf8("--until command", order.terms["until"])
     _require_utf8("--check or --prepare command", order.gate.check + order.gate.prepare)
     _require_utf8("folder's name", os.getcwd())
@@ -279,7 +332,7 @@ def _with_flags(host: str, launch: Launch, flags: Sequence[str]) -> Launch:
     for flag, values in known.FLAGS.parse(flags):
         if why := known.unfit_for_task(flag, values):
             message = f"A task cannot take {flag or values[0]}: {why}."
-            raise UserError("bad_flags", message, "Change what follows --.")
+            raise UserError("bad_flags", message, "Change what follows --, or --flags.")
     whole: Launch = {**launch, "env": dict(launch["env"]), "flags": [*launch["flags"], *flags]}
     return known.completed(whole, os.environ, os.getcwd())
 

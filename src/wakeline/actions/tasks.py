@@ -14,6 +14,7 @@ from wakeline.core.times import format_local, parse_rfc3339
 from wakeline.features.api import Context
 from wakeline.features.task import (
     journal,
+    plan_progress,
     progress,
     shell_environment,
     steps,
@@ -41,8 +42,9 @@ def show(given: str | None) -> Result:
     with access.reading() as context:
         task = resolver.task(context.db, given)
     result = report(task.id)
+    items = plan_progress.lines(result.data["plan"])
     answer = f"\nIts last answer:\n{result.data['answer']}" if result.data["answer"] else ""
-    return result._replace(text=result.text + answer)
+    return result._replace(text="\n  ".join([result.text, *items]) + answer)
 
 
 def stop(given: str | None, force: bool) -> Result:

@@ -9,11 +9,12 @@ import click
 from click.core import ParameterSource
 
 from wakeline import hosts
+from wakeline.actions import plans
 from wakeline.actions.gating import Gating
 from wakeline.actions.queueing import Queueing
 from wakeline.actions.supervise import Order
 from wakeline.actions.trees import Branching
-from wakeline.cli import _common, _completing
+from wakeline.cli import _common, _completing, _prompts, _relay
 from wakeline.core.errors import UserError
 from wakeline.core.task_defaults import for_folder
 from wakeline.core.times import parse_when
@@ -42,10 +43,27 @@ _OPTIONS = (
         default=None,
         help="Run those two outside the agent's sandbox.",
     ),
+    click.option(
+        "--plan", type=click.File("rb"), help="A Markdown checklist: a session for each item."
+    ),
+    click.option(
+        "--keep-going/--no-keep-going", default=None, help="Park an item that needs you, and go on."
+    ),
+    click.option("--dry-run", is_flag=True, help="List the plan's items, and add nothing."),
+    click.option("--flags", multiple=True, metavar="HOST=FLAGS", help="One listed host's flags."),
+    click.option(
+        "--switch-after",
+        type=_common.Duration(),
+        help="Go on with the next host if the reset is further off (30m).",
+    ),
 )
 # The options that can have a default, each with those that set the default aside if they are given.
 _DEFAULTS: dict[str, tuple[str, ...]] = {
     "queue": (),
+    "keep_going": (),
+    "host": ("session", "after"),
+    "flags": ("session", "after", "--"),
+    "switch_after": (),
     "worktree": ("session",),
     "base": ("after",),
     "commit": (),
@@ -64,7 +82,17 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
 def completed(order: Order, given: dict[str, Any]) -> Order:
     """The order with what these options add to it."""
     order = order._replace(branching=_branching(given))
+    order = _with_plan(order, given)
+    relaying = _relay.relaying(given, _typed("flags", "switch_after"))
+    order = order._replace(relay=relaying, host=next(iter(relaying.hosts), None))
     return order._replace(queue=_queueing(given), gate=_gating(given))
+
+
+def prompt(text: str | None, given: dict[str, Any]) -> str:
+    """A plan needs none."""
+    if given["plan"] and text is None and given["prompt_file"] is None:
+        return ""
+    return _prompts.read(text, given["prompt_file"])
 
 
 def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
@@ -82,7 +110,10 @@ def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
             raise UserError("bad_setting", message, "Mend it, and add the task again.")
         if not typed & {name, *_DEFAULTS[name]}:
             try:
-                filled[name] = params[name].type_cast_value(ctx, value)
+                is_one_of_many = params[name].multiple and isinstance(value, str)
+                filled[name] = params[name].type_cast_value(
+                    ctx, [value] if is_one_of_many else value
+                )
             except click.BadParameter as error:
                 message = f"{where} has a wrong {name}: {error.message}"
                 raise UserError("bad_setting", message, "Mend it.") from error
@@ -103,6 +134,23 @@ def _gating(given: dict[str, Any]) -> Gating:
     if given["check"] and (given["until"] or given["once"] or given["forever"]):
         raise click.UsageError("--check does not go with --until, --once or --forever.")
     return Gating(given["check"] or "", given["prepare"] or "", bool(given["check_outside"]))
+
+
+def _with_plan(order: Order, given: dict[str, Any]) -> Order:
+    if not given["plan"]:
+        if needing := _typed("keep_going", "dry_run"):
+            raise click.UsageError(f"--{needing[0].replace('_', '-')} needs --plan.")
+        return order
+    if clashing := _typed("until", "once", "forever", "session"):
+        why = "each item has a fresh session, and ends when the agent says done"
+        raise click.UsageError(f"--plan does not go with --{clashing[0]}: {why}.")
+    checklist = plans.read(_prompts.read(None, given["plan"]))
+    return order._replace(plan=checklist, keep_going=bool(given["keep_going"]))
+
+
+def _typed(*names: str) -> list[str]:
+    source = click.get_current_context().get_parameter_source
+    return [name for name in names if source(name) != ParameterSource.DEFAULT]
 
 
 def _queueing(given: dict[str, Any]) -> Queueing:

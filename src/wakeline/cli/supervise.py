@@ -7,9 +7,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from wakeline import hosts
-from wakeline.actions import supervise, tasks
-from wakeline.cli import _backlog, _common, _completing, _prompts
+from wakeline.actions import plans, supervise, tasks
+from wakeline.cli import _backlog, _common, _completing, _relay
 from wakeline.core.durations import parse_duration
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
@@ -49,7 +48,11 @@ def _task_names(
 @click.command(cls=_Supervise)
 @click.argument("text", metavar="PROMPT", required=False, shell_complete=_task_names)
 @click.option("--prompt-file", type=click.File("rb"), help="Read the prompt from this file.")
-@click.option("--host", type=click.Choice(hosts.NAMES), help="Default: the one last used.")
+@click.option(
+    "--host",
+    type=_relay.HostList(),
+    help="Default: the one last used. A,B: B takes over at a limit.",
+)
 @click.option("--label", help="A name for the task.")
 @_common.session_option_for("Adopt this closed session.")
 @click.option("--until", metavar="COMMAND", help="Done when this shell command succeeds.")
@@ -84,7 +87,7 @@ def command(text: str | None, **options: Any) -> None:
     deadline, allowed = _deadline(options["deadline"])
     terms = {**_terms(options), "deadline": deadline}
     order = supervise.Order(
-        _prompts.read(text, options["prompt_file"]),
+        _backlog.prompt(text, options),
         terms,
         options["host"],
         options["session"],
@@ -92,7 +95,10 @@ def command(text: str | None, **options: Any) -> None:
         has_flags=ctx.meta["has_host_flags"],
         allowed=allowed,
     )
-    task, notes = supervise.start(_backlog.completed(order, options))
+    order = _backlog.completed(order, options)
+    if order.plan and options["dry_run"]:
+        _common.show(plans.dry_run(order.plan))
+    task, notes = supervise.start(order)
     if options["fg"]:
         for note in notes:
             click.echo(plain(note), err=True)

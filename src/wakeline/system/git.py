@@ -43,6 +43,16 @@ def changes(folder: str, env: Mapping[str, str], since: str) -> dict[str, Any]:
     }
 
 
+def patch(folder: str, env: Mapping[str, str], since: str) -> str:
+    """The names of the untracked files, and the diff of the work tree against `since`."""
+    if (off := _without_filters(folder, env)) is None:
+        return ""
+    untracked = _git(folder, env, "ls-files", "--others", "--exclude-standard", "--directory") or ""
+    names = [f"Untracked: {name}" for name in untracked.splitlines()[:100]]
+    diff = _git(folder, env, *off, *_DIFF, "--no-color", "--stat", "--patch", since, "--") or ""
+    return "\n".join([*names, diff]).strip()
+
+
 def changes_since(
     folder: str, env: Mapping[str, str], at: float, start: str = ""
 ) -> dict[str, Any]:

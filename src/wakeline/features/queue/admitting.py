@@ -6,7 +6,7 @@ from wakeline.core.decision import decide
 from wakeline.features.api import Chore
 from wakeline.features.queue import line
 from wakeline.features.queue.rule import FOR_A_PLACE
-from wakeline.features.task import rounds, starting, steps, tasks
+from wakeline.features.task import rounds, starting, steps, switching, tasks
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store import database, sessions
@@ -47,7 +47,7 @@ class Admitting(Chore):
         for name in line.candidates(self.db, self.context.now, only_forced=free <= 0):
             task = TASKS.get(self.db, name)
             if WAKES.get(self.db, name).forced or (free > 0 and self._is_ready(task)):
-                self._give_place(task)
+                self._give_place(TASKS.get(self.db, name))
                 free, has_admitted = free - 1, True
             elif free <= 0:
                 break
@@ -69,7 +69,9 @@ class Admitting(Chore):
             if likely.provider:
                 SESSIONS.update(self.db, session, provider=likely.provider, account=likely.account)
                 sessions.nudge(self.db, session.key)
-        return self._rule_for(task) == FOR_A_PLACE
+        if task.phase == "queued":
+            switching.switch_if_limited(self.context, task)
+        return self._rule_for(TASKS.get(self.db, task.id)) == FOR_A_PLACE
 
     def _rule_for(self, task: Task) -> str:
         facts = self.context.facts()(SESSIONS.get(self.db, task.session))

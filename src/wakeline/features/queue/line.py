@@ -34,11 +34,15 @@ def reorder(db: Database, line: list[Place]) -> None:
 
 
 def candidates(db: Database, now: float, only_forced: bool) -> list[str]:
-    """Of those, the ones whose wake is not known to be held. What `now` has forced comes first."""
+    """Of those, the ones that are not known to be held, or that list another host.
+
+    What `now` has forced comes first.
+    """
     query = (
         "SELECT task.id FROM task JOIN wake USING (id) WHERE in_queue AND task.state = 'running'"
         " AND NOT has_place AND wake.state = 'waiting' AND (forced OR NOT ?1 AND place NOT NULL"
-        " AND due_at <= ?2 AND deferred_to <= ?2) ORDER BY forced DESC, place, task.rowid"
+        " AND due_at <= ?2 AND (deferred_to <= ?2 OR relay != '{}'))"
+        " ORDER BY forced DESC, place, task.rowid"
     )
     return [name for (name,) in db.execute(query, (only_forced, now))]
 

@@ -1,6 +1,6 @@
 """The errands, in the order in which they are run."""
 
-from wakeline.features.task import gate, trees
+from wakeline.features.task import gate, hand_over, trees
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Task
 
@@ -8,6 +8,7 @@ ERRANDS: tuple[Errand, ...] = (
     trees.MakeWorktree(),
     gate.Prepare(),
     trees.Commit(),
+    hand_over.HandOver(),
 )
 
 

@@ -51,12 +51,26 @@ def said(context: Context, task_id: str, text: str) -> None:
     """Keep the agent's latest words. A host may report the same ones twice."""
     if (text := plain(text)).strip() and text != answer(task_id):
         write(context, task_id, f"agent: {text}")
-        with suppress(OSError):
-            files.write(_answer_path(task_id), text.encode())
+        replace_answer(task_id, text)
 
 
 def answer(task_id: str) -> str:
     return files.tail(_answer_path(task_id), MAX_SIZE)
+
+
+def replace_answer(task_id: str, text: str) -> None:
+    with suppress(OSError):
+        files.write(_answer_path(task_id), text.encode())
+
+
+def keep_titles(task_id: str, titles: list[str]) -> None:
+    """Those of a plan's items."""
+    with suppress(OSError):
+        files.write_json(os.path.join(folder(task_id), "titles.json"), titles)
+
+
+def titles(task_id: str) -> list[str]:
+    return files.read_json(os.path.join(folder(task_id), "titles.json")) or []
 
 
 def forget_answer(task_id: str) -> None:

@@ -6,7 +6,7 @@ from wakeline.core.durations import format_duration
 from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
-from wakeline.features.task import gate, journal, trees
+from wakeline.features.task import gate, journal, plan_progress, trees
 from wakeline.features.task.rounds import Task, denied_tools, last_round, shown_state, waited
 
 
@@ -33,6 +33,8 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
         "diffstat": changes or None,
         "reopen": f"wakeline attach {session.id}" if session.id else None,
         "log_path": journal.path(task.id),
+        "plan": plan_progress.fields(task),
+        "hosts": [leg["host"] for leg in task.relay.get("hosts", ())] or [session.host],
         **trees.fields(task),
     }
 
@@ -58,6 +60,7 @@ def lines(task: dict[str, Any]) -> list[str]:
         new = f", {stat['untracked']} untracked" if stat["untracked"] else ""
         changed = f"{stat['files']} changed (+{stat['insertions']} -{stat['deletions']})"
         found.append(f"Branch {task['branch']}; files: {changed}{new}")
+    found += plan_progress.summary(task["plan"])
     found += trees.lines(task)
     found.append(f"Its log: wakeline logs --follow {task['id']}")
     return [*found, f"Reopen it: {task['reopen']}"] if task["reopen"] else found

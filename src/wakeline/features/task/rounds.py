@@ -125,6 +125,7 @@ class Step(NamedTuple):
     reason: str = ""  # for people
     note: str = ""  # for the agent
     delay: float = 0
+    is_impasse: bool = False  # it halts the present work alone, so a plan's other items could go on
 
 
 _CHECK = Step("check", "running the --check command")
@@ -177,11 +178,14 @@ def next_round(task: Task, note: str = "", jobs: bool = False) -> Step:
         return stop(task)
     if denied_tools(task):
         remedy = "allow it in the host's settings, or cancel the task and start it with other flags"
-        return Step("blocked", f"the agent keeps being denied a permission; {remedy}")
+        reason = f"the agent keeps being denied a permission; {remedy}"
+        return Step("blocked", reason, is_impasse=True)
     if task.idle_rounds >= MAX_IDLE_ROUNDS:
-        return Step("failed", f"it is stuck: {task.idle_rounds} rounds in a row made no tool call")
+        reason = f"it is stuck: {task.idle_rounds} rounds in a row made no tool call"
+        return Step("failed", reason, is_impasse=True)
     if _is_out_of_rounds(task):
-        return Step("exhausted", f"it is out of rounds (--max-rounds {task.max_rounds})", note)
+        reason = f"it is out of rounds (--max-rounds {task.max_rounds})"
+        return Step("exhausted", reason, note, is_impasse=True)
     if jobs:
         return Step("jobs", "waiting for the session's job or condition")
     return Step("go", f"round {task.rounds + 1} is next", note)
@@ -244,7 +248,7 @@ def _finished(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     if scene.signal == "done" and task.mode == "signal":
         return task, Step("done", "the agent says that it is done")
     if scene.signal == "blocked" and task.mode in ("signal", "until") and not task.stopping:
-        return task, Step("blocked", ASKS)
+        return task, Step("blocked", ASKS, is_impasse=True)
     if task.mode == "once" and task.rounds and not scene.jobs and not denied_tools(task):
         return task, Step("done", "its turn finished")
     if not own:
@@ -283,7 +287,8 @@ def _recover(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     if task.failures >= MAX_ROUNDS:
         return task, Step("failed", f"{task.failures} tries in a row made no progress: {reason}")
     if task.setbacks > MAX_SETBACKS:
-        return task, Step("failed", f"one round was restarted {MAX_SETBACKS} times: {reason}")
+        reason = f"one round was restarted {MAX_SETBACKS} times: {reason}"
+        return task, Step("failed", reason, is_impasse=True)
     delay = 0.0
     if cause in ("error", "crash"):
         doublings = 2 if offline else max(task.failures + scene.outages - 1, 0)

@@ -1,9 +1,12 @@
-"""A task's wake waits for as long as the task is busy with something other than a round."""
+"""A task's wake waits for as long as the task is busy with something other than a round.
+
+A session that a task has left is not resumed beside it.
+"""
 
 from wakeline.core.decision import Facts, Rule, Verdict
 from wakeline.core.model import Wake
 from wakeline.features.api import Context
-from wakeline.features.task import errand_list
+from wakeline.features.task import errand_list, fresh_session, tasks
 from wakeline.features.task.tasks import TASKS
 
 
@@ -18,3 +21,11 @@ class BetweenRounds(Rule):
             return None
         reason = errand_list.current(task).doing if task.phase == "errand" else wake.reason
         return Verdict("wait", "pending", reason)
+
+    def once_due(self, wake: Wake, facts: Facts, due: float) -> Verdict | None:
+        """Such a wake was armed after the task had left, as by a job that the agent had begun."""
+        is_unasked = wake.kind not in ("task", "message") and facts.session.presence == "closed"
+        task = tasks.that_left(self._db, wake.session) if is_unasked else None
+        if task and task.ended_at is None and not facts.session.supervised:
+            return Verdict("expired", "left", fresh_session.LEFT)
+        return None

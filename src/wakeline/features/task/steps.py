@@ -9,7 +9,18 @@ from wakeline.core.model import EMPTY, State, Wake
 from wakeline.core.turns import Turn
 from wakeline.features.api import Context
 from wakeline.features.continues import arming
-from wakeline.features.task import errand_list, journal, rounds, tasks, trees, wording
+from wakeline.features.task import (
+    errand_list,
+    fresh_session,
+    items,
+    journal,
+    plan,
+    relay,
+    rounds,
+    tasks,
+    trees,
+    wording,
+)
 from wakeline.features.task.errands import Moment
 from wakeline.features.task.rounds import Halt, Scene, Step, Task
 from wakeline.features.task.tasks import TASKS
@@ -41,6 +52,7 @@ def start(context: Context, task: Task, why: str) -> Task:
     journal.write(context, task.id, f"Task {task.id} was started.")
     deadline = context.now + task.allowed if task.allowed else task.deadline
     task = task._replace(phase="due", deadline=deadline, since=context.now, heed_from=context.now)
+    task = fresh_session.keeping_prompt(task, WAKES.get(context.db, task.id).text)
     take_after_errands(context, task, "start", Step("go", note=task.note))
     return TASKS.get(context.db, task.id)
 
@@ -109,8 +121,28 @@ def take(context: Context, task: Task, step: Step) -> None:
             journal.write(context, task.id, f"Now {step.reason}.")
             task = tasks.save(context.db, _enter(context, task)._replace(phase=phase))
             wakes.change(context.db, WAKES.get(context.db, task.id), reason=step.reason)
+        case halt if task.plan and (halt == "done" or step.is_impasse):
+            _after_item(context, *items.ended(context, task, step))
         case halt:
             _halt(context, task._replace(note=step.note or task.note), halt, step.reason)
+
+
+def take_up_plan(context: Context, task: Task, reply: str) -> None:
+    """A task that had halted between two items goes on, with its parked items too."""
+    _begin_item(context, task._replace(plan=plan.taken_up_again(task.plan, reply)))
+
+
+def _after_item(context: Context, task: Task, step: Step) -> None:
+    match step.action:
+        case "go" | "jobs" | "check" | "stay":
+            _begin_item(context, task)
+        case halt:
+            _halt(context, task._replace(note=step.note or task.note), halt, step.reason)
+
+
+def _begin_item(context: Context, task: Task) -> None:
+    task, step = items.begin_next(context, task)
+    take_after_errands(context, task, "new_session", step)
 
 
 def stop(context: Context, task: Task) -> None:
@@ -121,12 +153,14 @@ def stop(context: Context, task: Task) -> None:
         busy = run or task.phase in ("round", "check") or WAKES.get(db, task.id).state == "sending"
         if busy and task.state == "running":
             return
-    is_live = task.state == "running"
+    is_live, has_worked = task.state == "running", task.code or task.earlier_sessions
     if run:
         _end_run(context, task)
     elif is_live and task.phase == "errand" and errand_list.current(task).saves_work:
         return
-    elif is_live and task.phase in ("due", "round", "jobs") and task.code:
+    elif (
+        is_live and task.phase in ("due", "round", "jobs") and (task.code or task.earlier_sessions)
+    ):
         take_after_errands(context, task, "round_end", rounds.stop(task))
     else:
         take(context, task, rounds.stop(task))
@@ -153,6 +187,8 @@ def delivered(context: Context, task: Task, wake: Wake) -> None:
     if task.state != "running":  # it was unsure, and its receipt came late
         task = revive(context, task)
     task = task._replace(waited=task.waited + max(sent_at - task.since, 0), since=context.now)
+    if task.relay and task.code:  # a limit may end this round before the agent has said a word
+        task = task._replace(relay=relay.with_answer(task.relay, items.last_answer(task)))
     tasks.save(context.db, task._replace(phase="round", code=wake.data["code"], note=""))
     last = rounds.last_round(task)
     number = f"{task.rounds + 1} of {last}" if last else task.rounds + 1
@@ -177,13 +213,14 @@ def revive(context: Context, task: Task) -> Task:
 
 def answer(context: Context, wake: Wake, headline: str, text: str, by_user: bool) -> Wake:
     """Have a halted task go on, with `text` at the end of its next round."""
+    task = TASKS.get(context.db, wake.source)
+    task = TASKS.refresh(context.db, task, relay=relay.with_reply(task.relay, text))
     if wake.text:  # an earlier answer has not reached it
         text, by_user = f"{wake.text}\n\n{text}", by_user and wake.data.get("by_user", False)
     data = {**wake.data, "headline": headline, "by_user": by_user}
     fields = {"due_at": context.now, "attempts": 0, "not_before": 0, "cancelling": False}
     session = SESSIONS.get(context.db, wake.session)
     SESSIONS.update(context.db, session, refusals=0, retries=0)
-    task = TASKS.get(context.db, wake.source)
     if task.errands:  # whatever was to follow them, the answer is to be heard
         TASKS.update(context.db, task, afterwards=Step("go", "you answered it")._asdict())
     return context.settle(wake, "waiting", "you answered it", text=text, data=data, **fields)
@@ -247,7 +284,7 @@ def _record_halt(context: Context, task: Task, state: Halt, reason: str) -> Task
     task = _enter(context, task)._replace(state=state, reason=reason, stopping="", untidy=True)
     task = task._replace(has_place=False)
     if state in ("done", "stopped"):
-        task = task._replace(ended_at=context.now, note="")
+        task = fresh_session.without_texts(task)._replace(ended_at=context.now, note="")
     SESSIONS.update(context.db, SESSIONS.get(context.db, task.session), supervised=False)
     journal.write(context, task.id, f"{state.capitalize()}: {reason}.")
     return tasks.save(context.db, task)

@@ -42,6 +42,12 @@ def latest_of_session(db: Database, session: int) -> Task | None:
     return TASKS.first(db, "session = ? ORDER BY created_at DESC", session)
 
 
+def that_left(db: Database, session: int) -> Task | None:
+    """The task that has gone on from that session to another."""
+    left = "? IN (SELECT value FROM json_each(earlier_sessions))"
+    return TASKS.first(db, f"phase != 'queued' AND {left}", session)
+
+
 def running(db: Database) -> list[Task]:
     """Those that have begun, and have not halted."""
     return TASKS.select(db, "state = 'running' AND phase != 'queued'")

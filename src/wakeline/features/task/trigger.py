@@ -10,7 +10,18 @@ from wakeline.core.text import plain
 from wakeline.core.turns import Turn
 from wakeline.features.api import Context, Trigger
 from wakeline.features.limit import holds
-from wakeline.features.task import journal, progress, rounds, steps, tasks, trees, wording
+from wakeline.features.task import (
+    briefing,
+    journal,
+    plan,
+    progress,
+    rounds,
+    steps,
+    switching,
+    tasks,
+    trees,
+    wording,
+)
 from wakeline.features.task.rounds import Step, Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.ipc import env_holders, keepers
@@ -56,7 +67,9 @@ class Tasks(Trigger):
             steps.delivered(context, task, wake)
         elif wake.state == "waiting":
             if task.state != "running":
-                steps.revive(context, task)
+                task = steps.revive(context, task)
+                if plan.is_between_items(task.plan):
+                    steps.take_up_plan(context, task, wake.text)
         elif task.state == "running" or wake.ended_at is not None:
             steps.halted_on_the_road(context, task, wake)
 
@@ -70,11 +83,13 @@ class Tasks(Trigger):
             return wording.answered(task, code, wake.data.get("headline", ""), wake.text)
         if task.code:
             return wording.going_on(task, code)
-        return wording.opening(task, code, wake.text)
+        return wording.opening(task, code, briefing.whole(task, wake.text))
 
     def typed(self, context: Context, wake: Wake) -> str:
         task = TASKS.get(context.db, wake.source)
-        return wake.text if not task.code or wake.data.get("by_user") else ""
+        if not task.code:
+            return briefing.users_part(task, wake.text)
+        return wake.text if wake.data.get("by_user") else ""
 
     def details(self, context: Context, wake: Wake) -> dict[str, Any]:
         if not (task := TASKS.find(context.db, wake.source)):
@@ -163,6 +178,8 @@ def _attend(context: Context, task: Task) -> float | None:
     if task.phase == "jobs":
         _after_jobs(context, task)
     elif task.phase == "due" and at_rest:
+        if switching.switch_if_limited(context, task):
+            return now
         _heed_credits(context, task, session)
     return task.deadline
 

@@ -55,8 +55,9 @@ def _rules(task: Task, code: str) -> str:
         "If you cannot go on without a person, say what you need, and end that answer with a line "
         "that holds only the word BLOCKED, a space and this round's code."
     )
+    work = "your item of the plan" if task.plan else "all of the task"
     done = (
-        "Once all of the task is done, end your final answer with a line that holds only the "
+        f"Once {work} is done, end your final answer with a line that holds only the "
         "word DONE, a space and this round's code."
     )
     if "check" in task.gate:
