@@ -26,6 +26,7 @@ class BetweenRounds(Rule):
         """Such a wake was armed after the task had left, as by a job that the agent had begun."""
         is_unasked = wake.kind not in ("task", "message") and facts.session.presence == "closed"
         task = tasks.that_left(self._db, wake.session) if is_unasked else None
-        if task and task.ended_at is None and not facts.session.supervised:
+        is_of_that_task = task and (task.ended_at is None or wake.created_at <= task.ended_at)
+        if is_of_that_task and not facts.session.supervised:
             return Verdict("expired", "left", fresh_session.LEFT)
         return None

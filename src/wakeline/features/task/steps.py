@@ -158,9 +158,7 @@ def stop(context: Context, task: Task) -> None:
         _end_run(context, task)
     elif is_live and task.phase == "errand" and errand_list.current(task).saves_work:
         return
-    elif (
-        is_live and task.phase in ("due", "round", "jobs") and (task.code or task.earlier_sessions)
-    ):
+    elif is_live and task.phase in ("due", "round", "jobs") and has_worked:
         take_after_errands(context, task, "round_end", rounds.stop(task))
     else:
         take(context, task, rounds.stop(task))
