@@ -8,7 +8,6 @@ from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session
 from wakeline.features.task.gate import Gate
-from wakeline.features.task.rounds import Task
 from wakeline.hosts.kit import sandboxes
 from wakeline.hosts.values import Refused
 from wakeline.store import settings
@@ -23,14 +22,14 @@ class Gating(NamedTuple):
         return bool(self.check or self.prepare)
 
 
-def column(given: Gating, sessions: Sequence[Session], leader: Task | None) -> dict[str, Any]:
+def column(given: Gating, sessions: Sequence[Session], follows_agent: bool) -> dict[str, Any]:
     """`Task.gate`. `sessions` has one for each host that may work on the task, in their order."""
     gate = Gate()
     if given.check:
         gate["check"] = given.check
     if given.prepare:
         gate["prepare"] = given.prepare
-        gate["agents_tree"] = bool(leader or sessions[0].id)
+        gate["agents_tree"] = follows_agent or bool(sessions[0].id)
     if given.outside and given.applies():
         gate["outside"] = True
     elif given.check:

@@ -58,7 +58,8 @@ def plan(branching: Branching, spec: TaskSpec, leader: Task | None) -> tuple[Tre
             [] if earlier["commit"] else [f"Nothing is committed to {earlier['branch']} for it."]
         )
     else:
-        base = start_at = checking.base_commit(git, branching.base)
+        start_at = checking.base_commit(git, branching.base)
+        base = _users_base(git, place.git_dir, start_at)
         is_dirty = checking.has_uncommitted_files(git)
         notes = ["Your uncommitted files stay behind, in your checkout."] if is_dirty else []
     tree: Tree = {
@@ -79,7 +80,7 @@ def plan(branching: Branching, spec: TaskSpec, leader: Task | None) -> tuple[Tre
     if names := one_line(", ".join(checking.submodules(worktree))):
         problem = "stay empty in the worktree, and no work in them is committed"
         notes.append(f"Submodules ({names}) {problem}. --prepare can fill them.")
-    start = base[:12] if start_at == base else earlier["branch"]
+    start = earlier["branch"] if start_at.startswith("refs/") else start_at[:12]
     return tree, [f"It will work on the branch {tree['branch']}, from {start}.", *notes]
 
 
@@ -88,6 +89,18 @@ def refuse_taken_branch(context: Context, tree: Tree) -> None:
     if tree:
         reserved = tasks.reserved_branches(context.db, tree["git_dir"])
         checking.check_branch(Git(tree["checkout"], os.environ), tree["branch"], reserved)
+
+
+def _users_base(git: Git, git_dir: str, commit: str) -> str:
+    """`commit`, unless it is a task's unmerged work. Then it is that task's base."""
+    with access.reading() as context:
+        earlier = [task.tree for task in tasks.with_tree(context.db)]
+    branches = checking.only_branches_with(git, commit)
+    for tree in earlier:
+        is_its_branch = tree["git_dir"] == git_dir and tree["branch"] in branches
+        if is_its_branch and git("rev-list", "-1", commit, f"^{tree['base']}", "--"):
+            return str(tree["base"])
+    return commit
 
 
 def _new_path(checkout: str, spec: TaskSpec) -> str:

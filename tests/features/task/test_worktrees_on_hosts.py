@@ -15,6 +15,7 @@ from harness.tasks import ending, supervise
 from wakeline import features
 from wakeline.core.settings import Settings
 from wakeline.features.api import Context
+from wakeline.features.task import tasks
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
 from wakeline.store import database, sessions, wakes
 
@@ -94,6 +95,12 @@ def test_a_sandboxed_agent_gets_no_hook_filter_or_redirected_git_run(codex, box)
     assert git(box, "cat-file", "blob", "wakeline/two:b.txt") == "two"
     assert "+* filter=planted" in box.wakeline("task", "diff", "one").stdout
     assert "a.txt" not in box.wakeline("task", "diff", "two").stdout
+    box.wakeline("disable")
+    later = ["--queue", "--worktree", "--base", "wakeline/one", "--label", "three"]
+    supervise(codex, *later, "Work.", flags=SANDBOX)
+    with database.opened(read_only=True) as db:
+        [three] = tasks.labelled(db, "three")
+    assert three.tree["base"] == git(box, "rev-parse", "HEAD") != three.tree["start_at"]
     box.wakeline("report")
     box.wakeline("task", "drop", "one", "--force")
     assert not [*box.root.glob("sprung"), *box.state.glob("reached"), *box.project.glob("reached")]

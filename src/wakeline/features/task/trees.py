@@ -25,7 +25,7 @@ class Tree(TypedDict, total=False):
     git_dir: str  # the repository's
     subfolder: str  # where the user was in the checkout, and so where the agent works
     base: str  # the user's commit, which no agent has written; a follower has its leader's
-    start_at: str  # `base`, or the ref of the earlier task's branch that it goes on from
+    start_at: str  # a commit, or a task's branch as a ref; if it is not `base`, an agent wrote it
     commit: bool  # false with `--no-commit`
     # Once the worktree is made:
     start: str  # the commit that this task's own work begins at
@@ -111,12 +111,12 @@ def fields(task: Task) -> dict[str, Any]:
     """For the task's JSON."""
     if not task.tree:
         return {"worktree": None, "base": None, "commits": [], "left_out": []}
-    follows_branch = task.tree["start_at"] != task.tree["base"]
+    follows_branch = task.tree["start_at"].startswith("refs/")
     left_out = task.tree.get("left_out", {})
     return {
         "worktree": task.tree["path"] if has_worktree(task) else None,
         "branch": task.tree["branch"],
-        "base": task.tree.get("start") or (None if follows_branch else task.tree["base"]),
+        "base": task.tree.get("start") or (None if follows_branch else task.tree["start_at"]),
         "commits": task.tree.get("commits", []),
         "left_out": [{"path": path, "why": why} for path, why in left_out.items()],
     }

@@ -43,6 +43,13 @@ def base_commit(git: Git, given: str | None) -> str:
     return commit
 
 
+def only_branches_with(git: Git, commit: str) -> list[str]:
+    """The tasks' branches that have the commit, unless a branch of the user's own has it too."""
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}")
+    branches = git(*listing, "refs/heads/").split()
+    return branches if all(name.startswith("wakeline/") for name in branches) else []
+
+
 def check_branch(git: Git, branch: str, reserved: Mapping[str, str]) -> None:
     """`reserved` has the branches that other tasks have yet to make, with those tasks' ids."""
     too_long = len(os.fsencode(branch)) > 200  # for the name of its file
