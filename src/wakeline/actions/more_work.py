@@ -18,6 +18,7 @@ from wakeline.system.worktrees.repository import Worktree
 
 _OF_ITS_OWN_WORK = ("start", "rounds", "commits", "left_out")  # in `Task.tree`
 _DEALT_WITH = ("prepare", "last_prepare", "last_check", "stale_check")  # in `Task.gate`
+_BOUNDS = ("max_tokens", "max_cost")  # in `Task.ceiling`
 _SAME_TERMS = ("folder", "label", "mode", "until", "max_rounds", "stall_after", "tool_timeout")
 
 
@@ -46,6 +47,7 @@ def add(earlier: Task, text: str) -> Result:
         more = {
             "tree": {**tree, "start_at": f"refs/heads/{tree['branch']}"},
             "gate": gate and {**gate, "agents_tree": True},
+            "ceiling": {name: value for name, value in earlier.ceiling.items() if name in _BOUNDS},
             "allowed": earlier.allowed,
             "env_digest": digest,
             **(queueing.fields(context.now, 0, None) if earlier.in_queue else {}),
