@@ -66,7 +66,7 @@ def test_an_adapter_has_every_role(host):
     """A role is a subclass, and so is checked by mypy. The loaders assert that."""
     roles = (hosts.hooks, hosts.launcher, hosts.observer, hosts.actor, hosts.calls, hosts.capture)
     assert all(load(host) for load in roles) and hosts.installer(host).TESTED
-    assert hosts.info(host).name == host and hosts.summariser(host)
+    assert hosts.info(host).name == host and hosts.summariser(host) and hosts.project(host).FILES
     assert hosts.actor(host).ROUTES and list(hosts.launcher(host).FLAGS)
     assert bool(hosts.shell(host)) == (f"hosts/{host}/shell.py" in MODULES)
     assert bool(hosts.plugin(host)) == (f"hosts/{host}/install_plugin.py" in MODULES)

@@ -3,6 +3,7 @@
 - A person may do anything.
 - An agent cannot start a job for another session, nor see or change its schedules.
 - An agent cannot accept that a resume lacks what a client had restricted.
+- An agent cannot accept a change to the project settings that a task's next session would load.
 - A subagent's MCP call cannot touch any schedule.
 - A sandboxed shell also cannot start a task, the daemon or a host.
 - One that is shut out of the store changes only its own session's wakes, by `sandbox_requests`.
@@ -94,6 +95,12 @@ def require_right_to_start_tasks() -> None:
 def require_right_to_accept_rights() -> None:
     if agent() or is_sandboxed():
         message = "An agent's shell cannot accept that a session is resumed without its client."
+        raise UserError("not_yours_to_accept", message, ASK_THE_USER)
+
+
+def require_right_to_accept_settings() -> None:
+    if agent() or is_sandboxed():
+        message = "An agent's shell cannot accept a change to the project's agent settings."
         raise UserError("not_yours_to_accept", message, ASK_THE_USER)
 
 

@@ -1,14 +1,22 @@
-"""Adding a task with `--check` or `--prepare`: what could not be run safely is refused now."""
+"""Giving a task its `gate`, and refusing a `--check` or `--prepare` that could not run safely."""
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from wakeline import hosts
+from wakeline.actions import callers
 from wakeline.core.errors import UserError
-from wakeline.core.model import Session
+from wakeline.core.model import Json, Session, Wake
+from wakeline.core.text import one_line
+from wakeline.features.api import Context
+from wakeline.features.task import host_settings
 from wakeline.features.task.gate import Gate
-from wakeline.hosts.kit import sandboxes
+from wakeline.features.task.host_settings import Watch
+from wakeline.features.task.rounds import Task
+from wakeline.features.task.tasks import TASKS
+from wakeline.hosts.kit import project_files, sandboxes
 from wakeline.hosts.values import Refused
 from wakeline.store import settings
 
@@ -22,21 +30,60 @@ class Gating(NamedTuple):
         return bool(self.check or self.prepare)
 
 
-def column(given: Gating, sessions: Sequence[Session], follows_agent: bool) -> dict[str, Any]:
-    """`Task.gate`. `sessions` has one for each host that may work on the task, in their order."""
-    gate = Gate()
+def column(
+    given: Gating, sessions: Sequence[Session], leader: Task | None, more: Json
+) -> dict[str, Any]:
+    """`Task.gate`. `sessions` has one for each host that may work on the task, in their order.
+
+    `more` has the task's other columns.
+    """
+    gate, tree = Gate(), more.get("tree", {})
+    # It starts from what another task has left, on that one's branch or in the same checkout.
+    inherits = tree["start_at"] != tree["base"] if tree else bool(leader and not leader.tree)
     if given.check:
         gate["check"] = given.check
     if given.prepare:
         gate["prepare"] = given.prepare
-        gate["agents_tree"] = follows_agent or bool(sessions[0].id)
+        gate["agents_tree"] = inherits or bool(sessions[0].id)
     if given.outside and given.applies():
         gate["outside"] = True
     elif given.check:
         _require_sandboxes("--check", sessions)
     elif gate.get("agents_tree"):
         _require_sandboxes("--prepare", sessions[:1])
+    if inherits or more.get("plan") or more.get("relay"):
+        gate["settings"] = {"top": tree["path"]} if tree else _watch_in_place(sessions, leader)
     return dict(gate)
+
+
+def accept_changed_settings(context: Context, named: Sequence[Wake]) -> str:
+    """For `now`. Returns what its user should know of that."""
+    paths = []
+    for wake in named:
+        task = TASKS.find(context.db, wake.source) if wake.kind == "task" else None
+        if task and host_settings.blocking(task):
+            callers.require_right_to_accept_settings()
+            paths += host_settings.blocking(task)
+            TASKS.update(context.db, task, gate=host_settings.accepted(task).gate)
+    return f" Any change to {one_line(', '.join(paths), 300)} is accepted." if paths else ""
+
+
+def _watch_in_place(sessions: Sequence[Session], leader: Task | None) -> Watch:
+    """With no worktree, the settings count as they stand before the first agent that is known."""
+    folder = Path(sessions[0].cwd).resolve()
+    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    watch = Watch(top=str(top))
+    if not leader or leader.tree:
+        return watch  # they are taken when the task starts
+    earlier = leader.gate.get("settings", {})
+    if "trusted" in earlier and leader.folder == os.getcwd():
+        return {**watch, "trusted": earlier["trusted"]}
+    places = project_files.loaded_by_any(sessions, os.path.relpath(folder, top))
+    try:
+        return {**watch, "trusted": project_files.fingerprints(str(top), places)}
+    except OSError as error:
+        message = f"The project's agent settings could not be read: {error}."
+        raise UserError("unreadable_settings", message, "Mend that, and try again.") from error
 
 
 def _require_sandboxes(flag: str, sessions: Sequence[Session]) -> None:

@@ -9,7 +9,7 @@ from wakeline.core.model import Session
 from wakeline.core.result import Result
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import shell_environment, starting
+from wakeline.features.task import gate, shell_environment, starting
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import in_worktree
 from wakeline.store.sessions import SESSIONS
@@ -17,7 +17,6 @@ from wakeline.system.environment import storable
 from wakeline.system.worktrees.repository import Worktree
 
 _OF_ITS_OWN_WORK = ("start", "rounds", "commits", "left_out")  # in `Task.tree`
-_DEALT_WITH = ("prepare", "last_prepare", "last_check", "stale_check")  # in `Task.gate`
 _BOUNDS = ("max_tokens", "max_cost")  # in `Task.ceiling`
 _SAME_TERMS = ("folder", "label", "mode", "until", "max_rounds", "stall_after", "tool_timeout")
 
@@ -43,10 +42,9 @@ def add(earlier: Task, text: str) -> Result:
             starting.refuse_second(context.db, session)
         spec, digest = shell_environment.share_for(context, _spec(context, earlier, session, text))
         tree = {name: value for name, value in earlier.tree.items() if name not in _OF_ITS_OWN_WORK}
-        gate = {name: value for name, value in earlier.gate.items() if name not in _DEALT_WITH}
         more = {
             "tree": {**tree, "start_at": f"refs/heads/{tree['branch']}"},
-            "gate": gate and {**gate, "agents_tree": True},
+            "gate": gate.for_more_work(earlier, session),
             "ceiling": {name: value for name, value in earlier.ceiling.items() if name in _BOUNDS},
             "allowed": earlier.allowed,
             "env_digest": digest,

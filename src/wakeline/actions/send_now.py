@@ -1,6 +1,6 @@
 """`now`: sending a wake at once, or again."""
 
-from wakeline.actions import access, callers, resolver, tasks
+from wakeline.actions import access, callers, gating, resolver, tasks
 from wakeline.core import clients
 from wakeline.core.model import Wake
 from wakeline.core.result import Result
@@ -16,6 +16,7 @@ def now(given: str) -> Result:
     given = resolver.settled(given)
     with access.changing() as context:
         callers.spare_others_schedules(context.db, resolver.wakes_named(context.db, given))
+        changes = gating.accept_changed_settings(context, resolver.wakes_named(context.db, given))
         tasks.hurry(context, resolver.wakes_named(context.db, given))
         named = resolver.wakes_named(context.db, given)
         owed = [wake for wake in named if wake.ended_at is None and wake.due_at]
@@ -29,7 +30,7 @@ def now(given: str) -> Result:
         enabled = database.is_enabled(context.db)
     ids = [wake.id for wake in ready]
     note = "" if enabled else " wakeline is disabled, so first run: wakeline enable"
-    return Result({"released": ids}, f"Sending {', '.join(ids)} now.{accepted}{note}")
+    return Result({"released": ids}, f"Sending {', '.join(ids)} now.{accepted}{changes}{note}")
 
 
 def _accept_rights(context: Context, wake: Wake) -> str:

@@ -127,8 +127,7 @@ def _add(
     notes += order.plan.lines() if order.plan else []
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
-    follows_agent = bool(leader) or more["tree"].get("start_at") != more["tree"].get("base")
-    more["gate"] = gating.column(order.gate, listed, follows_agent)
+    more["gate"] = gating.column(order.gate, listed, leader, more)
     # The queue finds a task's base when it starts the task.
     base = "" if order.queue.applies() or more["tree"] else git.base(spec.cwd, spec.env)
     with access.changing() as context:

@@ -6,6 +6,7 @@ import pytest
 from harness.tasks import ending, supervise, task
 
 from wakeline.hosts.kit.fakes import Shell
+from wakeline.keeper import gate
 
 IN_WORKSPACE = ["-s", "workspace-write"]
 
@@ -85,3 +86,23 @@ def test_a_sandbox_that_was_turned_on_since_blocks_the_check(claude, box):
 def test_bad_options_are_refused(box, options, told):
     done = box.wakeline("supervise", *options, "Work.", check=False)
     assert done.returncode == 2 and told in done.stderr
+
+
+def test_the_oldest_codex_has_the_same_way_in(old_codex, box):
+    old_codex.model.push(ending())
+    options = ["--check", escape(box, "check"), "--fg"]
+    supervise(old_codex, *options, "Work.", flags=IN_WORKSPACE, timeout=200)
+    assert (box.project / "check").exists() and not (box.root / "check").exists()
+
+
+def test_a_record_that_does_not_show_the_sandbox_lets_nothing_run(box):
+    session = {"host": "codex", "home": str(box.home), "id": "lost", "cwd": str(box.project)}
+    spec = {"command": "touch ran", "cwd": str(box.project), "env": box.env, "wrapper": []}
+    result = gate.keep("check-1", {**spec, "session": session})
+    assert "does not show" in result["no_sandbox"] and not (box.project / "ran").exists()
+
+
+def test_a_wrapper_may_be_a_sandbox(claude, box):
+    box.settings(f"[hosts.claude]\ncommand = {json.dumps([str(claude.binary)])}\n")
+    done = supervise(claude, "--check", "true", "Work.", check=False)
+    assert "hosts.claude.command" in done.stderr and "--check-outside" in done.stderr

@@ -1,12 +1,14 @@
 """The errands, in the order in which they are run."""
 
-from wakeline.features.task import gate, hand_over, trees
+from wakeline.features.task import gate, hand_over, host_settings, trees
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Task
 
 ERRANDS: tuple[Errand, ...] = (
     trees.MakeWorktree(),
+    host_settings.Compare(),
     gate.Prepare(),
+    host_settings.ComparePrepared(),
     trees.Commit(),
     hand_over.HandOver(),
 )

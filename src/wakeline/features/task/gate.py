@@ -3,10 +3,12 @@
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from wakeline.core.durations import format_duration
+from wakeline.core.model import Session
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
 from wakeline.features.task import journal, rounds, wording
 from wakeline.features.task.errands import Errand, Moment
+from wakeline.features.task.host_settings import Watch
 from wakeline.features.task.rounds import Step, Task
 from wakeline.store.sessions import SESSIONS
 
@@ -27,12 +29,13 @@ class Outcome(TypedDict):
 
 
 class Gate(TypedDict):
-    """`Task.gate`. `host_settings.py` keeps more in it."""
+    """`Task.gate`."""
 
     check: NotRequired[str]
     prepare: NotRequired[str]
     outside: NotRequired[bool]  # `--check-outside`
     agents_tree: NotRequired[bool]  # an agent has written what the task starts from
+    settings: NotRequired[Watch]
     stale_check: NotRequired[bool]  # the agent has worked on since the running check began
     last_check: NotRequired[Outcome]
     last_prepare: NotRequired[Outcome]
@@ -62,6 +65,17 @@ class Prepare(Errand):
 
 def of(task: Task) -> Gate:
     return cast(Gate, task.gate)
+
+
+def for_more_work(earlier: Task, session: Session) -> dict[str, Any]:
+    """The gate of a task that goes on in the same worktree and session as an earlier one."""
+    dealt_with = ["last_prepare", "last_check", "stale_check"]
+    if earlier.gate.get("last_prepare", {}).get("passed"):
+        dealt_with.append("prepare")
+    if session.id:  # so no new session begins
+        dealt_with.append("settings")
+    kept = {name: value for name, value in earlier.gate.items() if name not in dealt_with}
+    return kept and {**kept, "agents_tree": True}
 
 
 def spec(context: Context, task: Task, which: Which) -> dict[str, Any]:

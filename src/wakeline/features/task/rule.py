@@ -15,6 +15,10 @@ class BetweenRounds(Rule):
         self._db = context.db
 
     def earliest(self, wake: Wake, facts: Facts) -> Verdict | None:
+        if wake.kind != "task" and wake.state == "waiting" and not facts.session.id:
+            owner = tasks.of_session(self._db, wake.session)
+            if owner and owner.errands:  # it would start the session before the folder is fit
+                return Verdict("wait", "pending", "its task has yet to start the session")
         is_waiting = (wake.kind, wake.state) == ("task", "waiting")
         task = TASKS.find(self._db, wake.source) if is_waiting else None
         if not task or task.phase in ("queued", "due"):

@@ -8,7 +8,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.model import Json
 from wakeline.core.text import encodable, one_line, plain
 from wakeline.features.api import Context
-from wakeline.features.task import journal
+from wakeline.features.task import host_settings, journal
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Step, Task
 from wakeline.store.sessions import SESSIONS
@@ -43,7 +43,8 @@ class MakeWorktree(Errand):
         return moment == "start" and bool(task.tree)
 
     def spec(self, context: Context, task: Task) -> dict[str, Any]:
-        return {"kind": "worktree", "verb": "make", "tree": dict(task.tree), "env": task.env}
+        work = {"verb": "make", "settings": host_settings.for_worktree(context, task)}
+        return {"kind": "worktree", "tree": dict(task.tree), "env": task.env, **work}
 
     def finish(
         self, context: Context, task: Task, result: dict[str, Any]

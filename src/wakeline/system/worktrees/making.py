@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 
 from wakeline.core.errors import UserError
 from wakeline.system import files
@@ -17,8 +18,13 @@ from wakeline.system.worktrees.repository import (
 INCLUDE_FILE = ".worktreeinclude"
 
 
-def make(tree: Worktree, start_at: str, subfolder: str) -> str:
-    """Returns the commit that the branch starts at. `start_at` is a commit or a branch's ref."""
+def make(
+    tree: Worktree, start_at: str, subfolder: str, at_base: Callable[[], list[str]] = list
+) -> str:
+    """Returns the commit that the branch starts at. `start_at` is a commit or a branch's ref.
+
+    `at_base` is called while the worktree holds the base alone. It names more files to copy.
+    """
     os.makedirs(os.path.dirname(tree.path), 0o700, exist_ok=True)
     os.makedirs(tree.private, 0o700, exist_ok=True)
     finished = os.path.join(tree.private, "made")
@@ -34,10 +40,11 @@ def make(tree: Worktree, start_at: str, subfolder: str) -> str:
     _share_git_crypt_keys(tree)
     # The base is the user's own, so its filters may run here.
     tree.git_in(tree.path, tree.index)("read-tree", "--reset", "-u", tree.base)
+    also_copied = at_base()
     if start != tree.base:
         _add_agents_work(tree, start)
     tree.share_index()
-    files.write_json(tree.copied_list, _copy_included(tree))
+    files.write_json(tree.copied_list, _copy(tree, [*_included(tree), *also_copied]))
     folder = os.path.join(tree.path, subfolder)
     if not tree.contains(folder):
         raise UserError("bad_folder", f"On its branch, {subfolder} leads out of the worktree.")
@@ -94,14 +101,18 @@ def _add_agents_work(tree: Worktree, start: str) -> None:
         git("checkout-index", "--force", prefix, "-z", "--stdin", stdin=joined(filtered))
 
 
-def _copy_included(tree: Worktree) -> list[str]:
-    """Returns their paths, which are never committed."""
+def _included(tree: Worktree) -> list[str]:
     patterns = os.path.join(tree.checkout, INCLUDE_FILE)
     if not os.path.isfile(patterns):
         return []
     listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
+    return Git(tree.checkout, tree.env).names(*listing)
+
+
+def _copy(tree: Worktree, paths: list[str]) -> list[str]:
+    """Returns the paths of those that were copied, which are never committed."""
     copied = []
-    for path in Git(tree.checkout, tree.env).names(*listing):
+    for path in paths:
         source, target = os.path.join(tree.checkout, path), os.path.join(tree.path, path)
         if os.path.isfile(source) and not os.path.lexists(target) and tree.contains(target):
             os.makedirs(os.path.dirname(target), exist_ok=True)
