@@ -51,7 +51,8 @@ def test_a_night_is_read_and_answered_without_an_id(host, box):
     assert list(rows) == ["auth", cart["name"], "docs", "Migrate the invoices"]
     assert QUESTION in auth["needs_you"] and "pull request?" in cart["needs_you"]
     assert (docs["needs_you"], docs["answer"]) == (None, "The guide is written.")
-    assert (docs["git"]["commits"], docs["git"]["files"], docs["tokens"]) == (1, 1, 220)
+    assert (docs["git"]["commits"], docs["git"]["files"]) == (1, 1)
+    assert docs["tokens"] == host.model.billed(docs["session_id"])
     assert (invoices["answer"], invoices["git"]["untracked"]) == ("Migrated.", 1)
     assert invoices["waited_for"]["limit"] > 0 and cart["waited_for"]["job"] > 0
     assert bool(docs["cost_usd"]) == (host.name == "claude")
@@ -98,7 +99,7 @@ def test_tokens_are_counted_once_with_those_of_a_subagent(host, box):
     summariser, home = hosts.summariser(host.name), str(host.home.resolve())
 
     def is_counted():
-        expected = 110 * len(host.model.requests()) + 900
+        expected = host.model.billed()
         written = [root for root in summariser.roots(home, 0) if not root.problem]
         found = [summariser.spending(root.session, 0) for root in written]
         return len(host.model.requests()) > 2 and [one.tokens for one in found] == [expected]

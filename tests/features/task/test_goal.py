@@ -23,6 +23,6 @@ def test_a_session_with_a_goal_has_its_rounds_and_tokens_counted_once(codex, box
     done = task(box)
     assert act.ROLE.left_goal_open(SimpleNamespace(id=session, home=str(codex.home)), began)
     assert (done["rounds"], done["restarts"]) == (2, 0)
-    assert done["tokens"] == 2 * 110
+    assert done["tokens"] == sum(codex.model.bills()[-2:])
     box.wait_quiet()
     assert box.wakes(all=True, kind="retry") == []

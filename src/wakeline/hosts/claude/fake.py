@@ -96,8 +96,8 @@ class Fake(fakes.FakeModel):
             case fakes.ContextFull():
                 return _error(400, "prompt is too long: 1200000 tokens > 1000000 maximum", {})
             case fakes.Hang() | fakes.DroppedStream():
-                return Reply(events=[next(_events(_message(fakes.Say(), request)))])
-        message = _message(step, request)
+                return Reply(events=[next(_events(_message(fakes.Say(), request, fakes.Bill())))])
+        message = _message(step, request, self.bill(step, request))
         headers = _standing("allowed", "five_hour", NO_OVERAGE) | self._usage_headers(None)
         headers |= _unified({"reset": self.usage("five_hour", None)[1]})
         if request.body.get("stream"):
@@ -181,8 +181,7 @@ def _block(step: Step, request: Request) -> Json:
     raise TypeError(f"Claude Code has no form for {step}")
 
 
-def _message(step: Step, request: Request) -> Json:
-    tokens = step.tokens if isinstance(step, fakes.Say) else 100
+def _message(step: Step, request: Request, bill: fakes.Bill) -> Json:
     return {
         "id": f"msg_{uuid.uuid4().hex[:24]}",
         "type": "message",
@@ -191,7 +190,12 @@ def _message(step: Step, request: Request) -> Json:
         "content": [_block(step, request)],
         "stop_reason": _stop_reason(step),
         "stop_sequence": None,
-        "usage": {"input_tokens": tokens, "output_tokens": 10},
+        "usage": {
+            "input_tokens": bill.fresh,
+            "cache_read_input_tokens": bill.cache_read,
+            "cache_creation_input_tokens": bill.cache_write,
+            "output_tokens": bill.output + bill.reasoning,
+        },
     }
 
 
@@ -213,7 +217,9 @@ def _events(message: Json) -> Iterator[Json]:
     else:
         empty = {**block, "text": ""}
         delta = {"type": "text_delta", "text": block["text"]}
-    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
+    # The output is counted only at the end.
+    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | opening}
     yield {"type": "content_block_start", "index": 0, "content_block": empty}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}

@@ -97,7 +97,9 @@ class Fake(fakes.FakeModel):
                 kind = "server_error" if code >= 500 else "invalid_request_error"
                 error = {"message": "scripted failure", "type": kind, "param": None, "code": None}
                 return Reply(code, {"error": error})
-        return Reply(headers=self._usage_headers(None), events=_events(step, request))
+        is_answered = not isinstance(step, fakes.Hang | fakes.DroppedStream | fakes.ContextFull)
+        bill = self.bill(step, request) if is_answered else fakes.Bill()
+        return Reply(headers=self._usage_headers(None), events=_events(step, request, bill))
 
     def other(self, path: str, headers: Mapping[str, str]) -> Reply:
         if "upgrade" in headers:
@@ -265,7 +267,7 @@ def _newest_input(items: list[Json]) -> str:
     return "\n".join(filter(None, texts))
 
 
-def _events(step: Step, request: Request) -> list[Json]:
+def _events(step: Step, request: Request, bill: fakes.Bill) -> list[Json]:
     """The stream, and its failure, as codex-rs/codex-api/src/sse/responses.rs reads them."""
     response = {"id": f"resp_{uuid.uuid4().hex}"}
     created = {"type": "response.created", "response": response}
@@ -274,8 +276,13 @@ def _events(step: Step, request: Request) -> list[Json]:
     if isinstance(step, fakes.ContextFull):
         error = {"code": "context_length_exceeded", "message": "scripted failure"}
         return [created, {"type": "response.failed", "response": {**response, "error": error}}]
-    tokens = step.tokens if isinstance(step, fakes.Say) else 100
-    usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+    usage = {
+        "input_tokens": bill.input,
+        "input_tokens_details": {"cached_tokens": bill.cache_read},
+        "output_tokens": bill.output + bill.reasoning,
+        "output_tokens_details": {"reasoning_tokens": bill.reasoning},
+        "total_tokens": bill.total,
+    }
     return [
         created,
         {"type": "response.output_item.done", "item": _output(step, request)},

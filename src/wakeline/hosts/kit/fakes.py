@@ -44,6 +44,25 @@ class Request:
         return json.dumps(text)[1:-1] in json.dumps(self.body)
 
 
+@dataclass(frozen=True)
+class Bill:
+    """The tokens of one answer. No kind is part of another, though a wire format may add some."""
+
+    fresh: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    reasoning: int = 0
+
+    @property
+    def input(self) -> int:
+        return self.fresh + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.reasoning
+
+
 @dataclass(frozen=True, kw_only=True)
 class Step:
     """How to answer one request."""
@@ -63,7 +82,7 @@ class Say(Step):
     """A message, which ends the turn."""
 
     text: str | Callable[[Request], str] = "ok"
-    tokens: int = 100  # the reported size of the input
+    tokens: int = 100  # of the input, besides those of the cache
 
     def words(self, request: Request) -> str:
         return self.text if isinstance(self.text, str) else self.text(request)
@@ -160,6 +179,7 @@ class FakeModel(ABC):
         self._started = int(time.time())
         self._script: list[Step] = []
         self._log: list[Request] = []
+        self._bills: list[tuple[Request, Bill]] = []
         self._limit: Limit | None = None
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -234,6 +254,24 @@ class FakeModel(ABC):
         """The requests so far, oldest first."""
         with self._changed:
             return [r for r in self._log if r.purpose == purpose and session in (None, r.session)]
+
+    def bill(self, step: Step, request: Request) -> Bill:
+        """Charge for an answer. Each of a hundred in a row has figures of its own."""
+        with self._changed:
+            extra = len(self._bills) % 100
+            fresh = step.tokens if isinstance(step, Say) else 100
+            bill = Bill(fresh + extra, 700 + 7 * extra, 50 + 3 * extra, 10 + 2 * extra, 5 + extra)
+            self._bills.append((request, bill))
+        return bill
+
+    def bills(self, session: str | None = None) -> list[int]:
+        """The tokens of each answer in a turn so far, those of subagents included."""
+        with self._changed:
+            of_turns = [pair for pair in self._bills if pair[0].purpose == "turn"]
+        return [bill.total for request, bill in of_turns if session in (None, request.session)]
+
+    def billed(self, session: str | None = None) -> int:
+        return sum(self.bills(session))
 
     def wait_for(self, predicate: Callable[[Request], object], timeout: float = 60) -> Request:
         """The first request of a turn, past or future, that satisfies `predicate`."""

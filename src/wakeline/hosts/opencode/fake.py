@@ -126,7 +126,7 @@ class Fake(fakes.FakeModel):
             case fakes.DroppedStream():
                 self._failing(request, 502, "scripted failure")
                 return Reply(events=[_chunk({"role": "assistant"})])
-        return Reply(events=[*_answer(step, request), "[DONE]"])
+        return Reply(events=[*_answer(step, request, self.bill(step, request)), "[DONE]"])
 
     def verbatim(self, step: fakes.Raw, request: Request) -> Reply:
         """OpenCode also judges by the words whether to try again, so any reply may be repeated."""
@@ -145,13 +145,13 @@ def _error(status: int, message: str, headers: Mapping[str, str], **fields: obje
     return Reply(status, {"error": {"message": message, **fields}}, headers)
 
 
-def _answer(step: Step, request: Request) -> list[Json]:
+def _answer(step: Step, request: Request, bill: fakes.Bill) -> list[Json]:
     match step:
         case fakes.Say():
-            return _ending({"content": step.words(request)}, "stop", step.tokens)
+            return _ending({"content": step.words(request)}, "stop", bill)
         case fakes.CutShort(why):
             reason = "length" if why == "length" else "tool_calls"
-            return _ending({"content": "First I will"}, reason, 100)
+            return _ending({"content": "First I will"}, reason, bill)
         case fakes.Shell(command, extra):
             name, arguments = "bash", {"command": command, "description": "Run it", **extra}
         case fakes.Mcp(tool, arguments):
@@ -162,11 +162,17 @@ def _answer(step: Step, request: Request) -> list[Json]:
             raise TypeError(f"OpenCode's backend has no {step!r}")
     function = {"name": name, "arguments": json.dumps(arguments)}
     call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
-    return _ending({"tool_calls": [call]}, "tool_calls", 100)
+    return _ending({"tool_calls": [call]}, "tool_calls", bill)
 
 
-def _ending(delta: Json, reason: str, tokens: int) -> list[Json]:
-    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+def _ending(delta: Json, reason: str, bill: fakes.Bill) -> list[Json]:
+    usage = {
+        "prompt_tokens": bill.input,
+        "prompt_tokens_details": {"cached_tokens": bill.cache_read},
+        "completion_tokens": bill.output + bill.reasoning,
+        "completion_tokens_details": {"reasoning_tokens": bill.reasoning},
+        "total_tokens": bill.total,
+    }
     return [_chunk(delta), _chunk({}, finish_reason=reason) | {"usage": usage}]
 
 
