@@ -8,7 +8,7 @@ from harness.tasks import code_in
 from wakeline.core import events
 from wakeline.core.events import EXACT, Failure, TurnEnded
 from wakeline.core.wording import tokens_in
-from wakeline.hosts.values import Command, Observation, Presence, Refused, Route
+from wakeline.hosts.values import Command, Observation, Presence, Refused, Route, Spending
 
 HOST, HOME = "codex", "/simulated"
 HANG = "hang"  # in a script: the model never answers
@@ -48,6 +48,7 @@ class Agent:
     # {} stands for the round's code.
     answers: list | None = None
     calls_tools: bool = True
+    bills: list = field(default_factory=list)  # the time, tokens and cost of each answer
 
 
 class ScriptedHost:
@@ -63,6 +64,7 @@ class ScriptedHost:
         self.handed = []  # (time, session, text) of each hand-over by the daemon
         self.runs = {}  # name -> its result, or None while it goes on
         self.turn_seconds = 2
+        self.turn_tokens = 100
         self.limited_until = 0
         self.tells_reset = True
         self.refusals = {}  # when a request was refused for the limit -> the reset that it gave
@@ -95,6 +97,10 @@ class ScriptedHost:
         agent.taken, agent.for_prompt = agent.for_prompt or agent.taken, None
         self.prompt(agent, f"asked {agent.taken}")
 
+    def bill(self, agent, tokens, cost=0):
+        """An answer in the midst of a turn, which fires no hook."""
+        agent.bills.append((self._clock(), tokens, cost))
+
     def escape(self, agent):
         if agent.answer_at is not None:
             agent.queued.clear()
@@ -124,6 +130,7 @@ class ScriptedHost:
                 if not agent.ending:
                     asked = next(e.at for e in reversed(agent.record) if not _is_progress(e))
                     agent.record.append(events.Progress(asked))
+                    self.bill(agent, self.turn_tokens)
                 self._end(agent, "failed" if agent.ending else "ok", agent.ending)
             if agent.queued and agent.answer_at is None and not agent.dialog:
                 self.prompt(agent, agent.queued.pop(0))
@@ -184,6 +191,14 @@ class ScriptedHost:
 
     def watched(self, home):
         return None
+
+    # Summarise.
+
+    def spending(self, session, since, cursor):
+        bills = self.agents[session.id].bills
+        first = cursor.get("first", sum(at <= since for at, _, _ in bills))
+        tokens, cost = (sum(bill[kind] for bill in bills[first:]) for kind in (1, 2))
+        return Spending(tokens, recorded_cost=cost or None, cursor={"first": first})
 
     # Act.
 

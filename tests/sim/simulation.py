@@ -141,6 +141,7 @@ class Simulation:
             features.every(),
             random.Random(1),
         )
+        self.context.summariser = lambda host: self.host
         self.real_tools = real_tools  # start the programs that notify and that hold off sleep
         self.notified, self.inhibitors = [], []
         self.checks = []  # how each coming check of a task ends

@@ -4,6 +4,7 @@
 - An agent cannot start a job for another session, nor see or change its schedules.
 - An agent cannot accept that a resume lacks what a client had restricted.
 - An agent cannot accept a change to the project settings that a task's next session would load.
+- An agent cannot renew a task's ceiling, nor change the one on all tasks.
 - A subagent's MCP call cannot touch any schedule.
 - A sandboxed shell also cannot start a task, the daemon or a host.
 - One that is shut out of the store changes only its own session's wakes, by `sandbox_requests`.
@@ -102,6 +103,12 @@ def require_right_to_accept_settings() -> None:
     if agent() or is_sandboxed():
         message = "An agent's shell cannot accept a change to the project's agent settings."
         raise UserError("not_yours_to_accept", message, ASK_THE_USER)
+
+
+def require_right_to_raise_ceilings() -> None:
+    if agent() or is_sandboxed():
+        message = "An agent's shell cannot renew or change a ceiling on tokens or cost."
+        raise UserError("not_yours_to_grant", message, ASK_THE_USER)
 
 
 def require_right_to_cancel_all() -> None:

@@ -43,6 +43,8 @@ def change(key: str, text: str | None) -> Result:
     value = None if text is None else _typed(key, text)
     if value and key.endswith(".resume_clients"):
         callers.require_right_to_accept_rights()
+    if key == "tokens_per_day":
+        callers.require_right_to_raise_ceilings()
     try:
         with open(path, encoding="utf-8-sig", newline="") as file:
             document = tomlkit.parse(file.read())

@@ -3,13 +3,13 @@
 import os
 
 from wakeline import hosts
-from wakeline.actions import access, queueing, resolver, tasks
+from wakeline.actions import access, callers, queueing, resolver, tasks
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session
 from wakeline.core.result import Result
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import gate, shell_environment, starting
+from wakeline.features.task import ceiling, gate, shell_environment, starting
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import in_worktree
 from wakeline.store.sessions import SESSIONS
@@ -35,6 +35,8 @@ def finished_task(context: Context, given: str) -> Task | None:
 
 def add(earlier: Task, text: str) -> Result:
     """It has the earlier task's flags, check and bounds, and this shell's environment."""
+    if ceiling.is_set(earlier.ceiling):  # the new task has as much again
+        callers.require_right_to_raise_ceilings()
     Worktree(earlier.tree, os.environ).require()
     with access.changing() as context:
         session = SESSIONS.get(context.db, earlier.session)

@@ -1,6 +1,6 @@
 """`now`: sending a wake at once, or again."""
 
-from wakeline.actions import access, callers, gating, resolver, tasks
+from wakeline.actions import access, callers, ceilings, gating, resolver, tasks
 from wakeline.core import clients
 from wakeline.core.model import Wake
 from wakeline.core.result import Result
@@ -48,6 +48,7 @@ def _accept_rights(context: Context, wake: Wake) -> str:
 
 def hurry(context: Context, wake: Wake) -> None:
     db = context.db
+    ceilings.renew(context, wake)
     session = SESSIONS.update(db, SESSIONS.get(db, wake.session), refusals=0, retries=0)
     for hold in holds.on(db, holds.account_of(session)):
         if hold.applies_to(session, wake):

@@ -12,6 +12,7 @@ from wakeline.actions import (
     access,
     callers,
     cancelling,
+    ceilings,
     gating,
     queueing,
     relaying,
@@ -19,6 +20,7 @@ from wakeline.actions import (
     tasks,
     trees,
 )
+from wakeline.actions.ceilings import Ceilings
 from wakeline.actions.gating import Gating
 from wakeline.actions.plans import Checklist
 from wakeline.actions.queueing import Queueing
@@ -65,10 +67,11 @@ class Order(NamedTuple):
     relay: Relaying = Relaying()
     branching: Branching = Branching()
     gate: Gating = Gating()
+    bounds: Ceilings = Ceilings()
 
     def starts_later(self) -> bool:
         """Whether anything comes before its first round, which is then not awaited."""
-        if self.plan or self.relay.applies():
+        if self.plan or self.relay.applies() or self.bounds.applies():
             return True
         return self.queue.applies() or self.branching.applies() or self.gate.applies()
 
@@ -128,6 +131,7 @@ def _add(
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
     more["gate"] = gating.column(order.gate, listed, leader, more)
+    more["ceiling"] = ceilings.column(order.bounds, listed)
     # The queue finds a task's base when it starts the task.
     base = "" if order.queue.applies() or more["tree"] else git.base(spec.cwd, spec.env)
     with access.changing() as context:

@@ -166,7 +166,7 @@ def _row(context: Context, wake: Wake) -> status.Row:
 
 def _lines(data: status.Row, short_id: str, now: float) -> list[str]:
     name = " ".join(filter(None, ["Task", data["id"], data["label"]]))
-    state = "out of rounds or time" if data["state"] == "exhausted" else data["state"]
+    state = "out of budget" if data["state"] == "exhausted" else data["state"]
     details = [one_line(data["reason"], 600) + _until(data, now), *progress.lines(data)]
     if data["state"] not in ("queued", "running", "done", "stopped"):
         details.append(f"Go on: wakeline now {data['id']}    End it: wakeline cancel {data['id']}")

@@ -10,16 +10,32 @@ from click.core import ParameterSource
 
 from wakeline import hosts
 from wakeline.actions import plans
+from wakeline.actions.ceilings import Ceilings
 from wakeline.actions.gating import Gating
 from wakeline.actions.queueing import Queueing
 from wakeline.actions.supervise import Order
 from wakeline.actions.trees import Branching
 from wakeline.cli import _common, _completing, _prompts, _relay
+from wakeline.core.amounts import parse_dollars, parse_tokens
 from wakeline.core.errors import UserError
 from wakeline.core.task_defaults import for_folder
 from wakeline.core.times import parse_when
 from wakeline.store import settings
 from wakeline.system import paths
+
+
+class _Amount(click.ParamType[float]):
+    name = "amount"
+
+    def __init__(self, parse: Callable[[object], float]) -> None:
+        self._parse = parse
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        try:
+            return self._parse(value)
+        except ValueError as error:
+            self.fail(f"{value!r} is not {error}.", param, ctx)
+
 
 # Each has None as its own default, so that "not given" can be told from "off".
 _OPTIONS = (
@@ -56,6 +72,18 @@ _OPTIONS = (
         type=_common.Duration(),
         help="Go on with the next host if the reset is further off (30m).",
     ),
+    click.option(
+        "--max-tokens",
+        metavar="COUNT",
+        type=_Amount(parse_tokens),
+        help="Stop at this many tokens, such as 5M. Cached ones and subagents count.",
+    ),
+    click.option(
+        "--max-cost",
+        metavar="DOLLARS",
+        type=_Amount(parse_dollars),
+        help="Stop at this cost, by the host's own figures.",
+    ),
 )
 # The options that can have a default, each with those that set the default aside if they are given.
 _DEFAULTS: dict[str, tuple[str, ...]] = {
@@ -70,6 +98,8 @@ _DEFAULTS: dict[str, tuple[str, ...]] = {
     "check": ("until", "once", "forever"),
     "prepare": (),
     "check_outside": (),
+    "max_tokens": (),
+    "max_cost": (),
 }
 
 
@@ -85,6 +115,7 @@ def completed(order: Order, given: dict[str, Any]) -> Order:
     order = _with_plan(order, given)
     relaying = _relay.relaying(given, _typed("flags", "switch_after"))
     order = order._replace(relay=relaying, host=next(iter(relaying.hosts), None))
+    order = order._replace(bounds=Ceilings(given["max_tokens"], given["max_cost"]))
     return order._replace(queue=_queueing(given), gate=_gating(given))
 
 
@@ -98,7 +129,8 @@ def prompt(text: str | None, given: dict[str, Any]) -> str:
 def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
     """A default that is wrong stops the task, which might otherwise lack a ceiling."""
     current, where = settings.load(hosts.NAMES), f"[[task_defaults]] in {paths.settings_file()}"
-    if wrong := [problem for problem in current.problems if "task_defaults" in problem]:
+    bounding = ("task_defaults", "tokens_per_day")
+    if wrong := [line for line in current.problems if any(name in line for name in bounding)]:
         raise UserError("bad_setting", wrong[0], "Mend it, and add the task again.")
     params = {param.name: param for param in ctx.command.params}
     typed = {name for name in given if ctx.get_parameter_source(name) != ParameterSource.DEFAULT}

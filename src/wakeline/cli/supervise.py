@@ -78,7 +78,7 @@ def command(text: str | None, **options: Any) -> None:
     """Have an agent work on PROMPT, unattended, until it is done. With -, read it from stdin.
 
     The task rides out usage limits, hangs, errors and a full context, in one session.
-    With --fg the exit code is 0 done, 1 failed, 3 blocked, or 4 out of rounds or time.
+    With --fg the exit code is 0 done, 1 failed, 3 blocked, or 4 out of budget.
     """
     if any(options[action] for action in _ACTIONS):
         _steer(text, options)

@@ -13,6 +13,6 @@ def command(name: str, timeout: float | None) -> None:
     """Wait until a wake, a job or a task has ended.
 
     It exits 0 if that went well, 1 if it failed or was cancelled, 3 if it needs you, 4 if it ran
-    out of rounds or time, and 124 at the timeout.
+    out of budget, and 124 at the timeout.
     """
     _common.show(waiting.wait(name, timeout))

@@ -119,11 +119,6 @@ class Started(NamedTuple):
     session_id: str
 
 
-class Spent(NamedTuple):
-    at: float
-    tokens: int
-
-
 class Denied(NamedTuple):
     at: float
     tool: str
@@ -162,7 +157,6 @@ Event = (
     | Quota
     | Started
     | Said
-    | Spent
     | Denied
     | Resting
     | Offline

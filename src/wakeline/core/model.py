@@ -146,7 +146,7 @@ class Run(NamedTuple):
     progressed: bool = False
     compacted: bool = False
     tool_calls: int = 0
-    tokens: int = 0
+    tokens: int = 0  # no longer filled in, but the store requires it
     denied: Json = EMPTY  # tool -> times
     unapproved: int = 0  # how many of those a person could have allowed
     cap: str = ""  # the user's own bound on a run, if the host stopped at it

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from wakeline.core import task_defaults
+from wakeline.core.amounts import parse_tokens
 from wakeline.core.durations import parse_duration
 from wakeline.core.error_rules import ErrorRule, read_rules
 from wakeline.core.errors import UserError
@@ -33,6 +34,7 @@ class Settings(NamedTuple):
     resumes_per_day: int = 200
     max_starting: int = 4
     max_tasks: int = 1
+    tokens_per_day: int | None = None
     reserve: int = 0
     active_hours: tuple[int, int] | None = None  # minutes after midnight
     max_wait: float | None = None
@@ -143,6 +145,7 @@ READERS: Mapping[str, Callable[[object], Any]] = {
     "resumes_per_day": _whole(0, 100_000),
     "max_starting": _whole(1, 100),
     "max_tasks": _whole(1, 100),
+    "tokens_per_day": _or_off(parse_tokens),
     "reserve": _whole(0, 100),
     "active_hours": _or_off(_hours),
     "max_wait": _or_off(_duration(1)),

@@ -21,7 +21,6 @@ class Turn(NamedTuple):
     compacted: bool = False
     tools: Json = EMPTY
     tool_calls: int = 0
-    tokens: int = 0
     denied: Json = EMPTY
     unapproved: int = 0
     answer: str = ""
@@ -59,8 +58,6 @@ def turn_after(turn: Turn, event: Event, now: float) -> Turn:
             return turn._replace(compacted=True)
         case events.Said(_, text):
             return turn._replace(answer=plain(text[-MAX_ANSWER:]))
-        case events.Spent(_, tokens):
-            return turn._replace(tokens=turn.tokens + tokens)
         case events.Denied(_, tool, by_rule):
             denied = {**turn.denied, tool: turn.denied.get(tool, 0) + 1}
             return turn._replace(denied=denied, unapproved=turn.unapproved + (not by_rule))

@@ -143,6 +143,8 @@ class Courier:
         RUNS.insert(runtime.db, run)
 
         session = new_flags.settled(session, settings)
+        left = (trigger.cost_left(runtime.context, session) for trigger in runtime.context.triggers)
+        parcel = parcel._replace(max_cost=min(filter(None, left), default=None))
 
         def start() -> None:
             if compact_first:

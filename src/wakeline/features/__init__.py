@@ -24,6 +24,7 @@ ORDER = (
     # After task: a place that a task gives up is taken in the same pass.
     "queue",
     "budget",
+    "ceiling",
     "discovery",
     "pruning",
     # After all that can start a run or write history, so that these see it in the same pass.

@@ -12,11 +12,12 @@ import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from wakeline import hosts
 from wakeline.core.decision import Facts, Rule
 from wakeline.core.events import Event
 from wakeline.core.model import Run, Session, State, Wake, WakeKind
 from wakeline.core.settings import Settings
-from wakeline.hosts.api import Observer
+from wakeline.hosts.api import Observer, Summariser
 from wakeline.store import database, history, wakes
 from wakeline.store.database import Database
 from wakeline.system.confinement import Walls
@@ -64,6 +65,10 @@ class Trigger:
     def shape_run(self, context: "Context", wake: Wake, run: Run) -> Run:
         """The headless run that is about to carry the wake, with any bounds of the wake's own."""
         return run
+
+    def cost_left(self, context: "Context", session: Session) -> float | None:
+        """The US dollars that a headless run of the session may cost, if there is a bound."""
+        return None
 
     def on_clock_set_back(self, context: "Context") -> None:
         """Mend the times that a clock which was ahead has stored. See `store.clock`."""
@@ -120,6 +125,7 @@ class Context:
                 self.triggers.append(feature.trigger())
                 self._owners |= {kind.name: self.triggers[-1] for kind in feature.kinds}
         self.chance = chance or random.Random()
+        self.summariser: Callable[[str], Summariser] = hosts.summariser  # a simulation has its own
         self._clock = clock
 
     @property

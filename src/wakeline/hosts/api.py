@@ -261,8 +261,15 @@ class Summariser(ABC):
         """The last thing that the model said to its user."""
 
     @abstractmethod
-    def spending(self, session: Session, since: float) -> Spending:
-        """What the session and its subagents have used since then."""
+    def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
+        """All that the session and its subagents have used since then.
+
+        `cursor` is that of an earlier count with the same `since`.
+        """
+
+    def lacks_cost(self, session: Session, program: Sequence[str]) -> str:
+        """Why nothing would tell what the session costs, or "". It may start the host to ask."""
+        return "it records no cost"
 
 
 class Project(ABC):

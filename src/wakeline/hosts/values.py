@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from wakeline.core.events import Event
-from wakeline.core.model import Session, Whereabouts
+from wakeline.core.model import EMPTY, Json, Session, Whereabouts
 from wakeline.core.wording import MAX_MESSAGE
 
 
@@ -39,6 +39,7 @@ class Parcel(NamedTuple):
     text: str
     after_limit: bool  # the host may have paused more than the turn
     after_error: bool = False  # the same, for a turn that failed
+    max_cost: float | None = None  # in US dollars, for a host that can cap a headless run
 
 
 class Command(NamedTuple):
@@ -98,6 +99,9 @@ class Spending(NamedTuple):
     tokens: int = 0  # read and written, those from a cache included
     cost_usd: float | None = None  # None unless the host has recorded it
     gap: str = ""  # why the figures may be too low
+    # What the host has added to its figure so far, even if that lags. None if it keeps none.
+    recorded_cost: float | None = None
+    cursor: Json = EMPTY  # for the next count, which then reads only what is new
 
 
 class UnreadableRecord(Exception):

@@ -1,12 +1,14 @@
 """What a task has come to, for `status`."""
 
+from collections.abc import Callable
 from typing import Any
 
+from wakeline.core.amounts import format_dollars
 from wakeline.core.durations import format_duration
 from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
-from wakeline.features.task import gate, journal, plan_progress, trees
+from wakeline.features.task import ceiling, gate, journal, plan_progress, trees
 from wakeline.features.task.rounds import Task, denied_tools, last_round, shown_state, waited
 
 
@@ -27,6 +29,9 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
         "restart_causes": dict(task.restarts),
         "waited_seconds": round(waited(task, now), 1),
         "tokens": task.tokens or None,
+        "max_tokens": ceiling.most_tokens(task.ceiling),
+        "cost_usd": round(ceiling.cost(task.ceiling), 6) or None,
+        "max_cost_usd": ceiling.most_cost(task.ceiling),
         "gate": gate.fields(task),
         "denied": denied_tools(task),
         "branch": changes.pop("branch", None),
@@ -39,6 +44,12 @@ def fields(task: Task, session: Session, now: float) -> dict[str, Any]:
     }
 
 
+def _spent(name: str, used: float | None, most: float | None, show: Callable[[float], str]) -> str:
+    if most:
+        return f"{name}: {show(used or 0)} of {show(most)}"
+    return f"{name}: {show(used)}" if used else ""
+
+
 def lines(task: dict[str, Any]) -> list[str]:
     """`fields`, for a person."""
     if task["state"] == "queued":
@@ -48,7 +59,8 @@ def lines(task: dict[str, Any]) -> list[str]:
         f"Rounds: {task['rounds']}" + (f" of {task['max_rounds']}" if task["max_rounds"] else ""),
         f"restarts: {task['restarts']}" + (f" ({causes})" if causes else ""),
         f"waited: {format_duration(round(task['waited_seconds']))}",
-        f"tokens: {task['tokens']:,}" if task["tokens"] else "",
+        _spent("tokens", task["tokens"], task["max_tokens"], "{:,}".format),
+        _spent("cost", task["cost_usd"], task["max_cost_usd"], format_dollars),
     ]
     found = ["; ".join(filter(None, counts))]
     if task["stopping"]:

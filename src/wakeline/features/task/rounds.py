@@ -8,6 +8,7 @@ from wakeline.core.events import PASSING
 from wakeline.core.launch import Launch
 from wakeline.core.model import EMPTY, Json
 from wakeline.core.turns import Turn
+from wakeline.features.task import ceiling
 
 Mode = Literal["signal", "until", "once", "forever"]
 # "done" and "stopped" are final. From the others, `wakeline now` has the task go on.
@@ -22,6 +23,7 @@ NETWORK_PATIENCE = 1800.0  # after a suspend or a reboot
 PERSONS_TIME = 60.0  # a person who has the session open gets this long to type
 ASKS = "the agent says that it needs you; see its last answer"  # a reason to halt
 
+_AT_A_BOUND = "The last turn was stopped at a bound that the user had set."
 _NO_LAUNCH: Launch = {}
 
 
@@ -145,7 +147,6 @@ REMEDIES = {
 
 def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     """The task with the turn counted, and its next step. The turn may be another wake's."""
-    task = task._replace(tokens=task.tokens + turn.tokens)
     task = task._replace(tool_calls=task.tool_calls + turn.tool_calls)
     if task.phase == "check" and "check" in task.gate:
         task = task._replace(gate={**task.gate, "stale_check": True})
@@ -156,8 +157,8 @@ def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
     # A host that hangs on its way out, after its last word, has finished all the same.
     hung = turn.stopped_for in ("stall", "tool") and not scene.signal and task.mode != "once"
     if turn.cap and not task.stopping and not (turn.outcome == "ok" and scene.signal):
-        note = "The last turn was stopped at a bound that the user had set."
-        return task, Step("exhausted", f"it has reached the host's {turn.cap}", note)
+        reason = ceiling.excess(task.ceiling) or f"it has reached the host's {turn.cap}"
+        return task, Step("exhausted", reason, _AT_A_BOUND)
     if turn.outcome == "ok" and not hung:
         return _finished(task, turn, scene)
     if task.stopping:
@@ -166,6 +167,8 @@ def after_turn(task: Task, turn: Turn, scene: Scene) -> tuple[Task, Step]:
         return task, _CHECK
     if task.phase in ("check", "errand"):
         return task, Step("stay")
+    if turn.stopped_for == ceiling.STOPPED_FOR:
+        return task, Step("go", "its round was ended at a ceiling", _AT_A_BOUND)
     if turn.stopped_for == "reopened":
         note = "The user opened the session, which ended the last turn."
         return task, Step("go", "you opened the session", note, PERSONS_TIME)

@@ -10,6 +10,8 @@ from wakeline.core.turns import Turn
 from wakeline.features.api import Context
 from wakeline.features.continues import arming
 from wakeline.features.task import (
+    ceiling,
+    counting,
     errand_list,
     fresh_session,
     items,
@@ -51,6 +53,7 @@ def start(context: Context, task: Task, why: str) -> Task:
     context.log(task.session, "started", why, WAKES.get(context.db, task.id))
     journal.write(context, task.id, f"Task {task.id} was started.")
     deadline = context.now + task.allowed if task.allowed else task.deadline
+    task = task._replace(ceiling={**task.ceiling, "since": context.now})
     task = task._replace(phase="due", deadline=deadline, since=context.now, heed_from=context.now)
     task = fresh_session.keeping_prompt(task, WAKES.get(context.db, task.id).text)
     take_after_errands(context, task, "start", Step("go", note=task.note))
@@ -88,6 +91,7 @@ def _say_errand(context: Context, task: Task) -> None:
 
 
 def turn_ended(context: Context, task: Task, turn: Turn, signal: str) -> None:
+    task = counting.count(context, task)
     session = SESSIONS.get(context.db, task.session)
     first_retry = min(rounds.FIRST_RETRY, context.settings.retry_delay)
     jobs = any(wake.due_at is None for wake in jobs_of(context, task))
@@ -103,7 +107,9 @@ def turn_ended(context: Context, task: Task, turn: Turn, signal: str) -> None:
     if after.restarts != task.restarts:
         wake = WAKES.get(context.db, task.id)
         context.log(task.session, "restarted", step.reason, wake)
-    if step.action in ("stay", "go") and after.rounds == task.rounds and task.phase != "errand":
+    at_ceiling = turn.stopped_for == ceiling.STOPPED_FOR or ceiling.excess(task.ceiling)
+    goes_on = step.action == "stay" or (step.action == "go" and not at_ceiling)
+    if goes_on and after.rounds == task.rounds and task.phase != "errand":
         take(context, after, step)  # the round goes on
     else:
         take_after_errands(context, after, "round_end", step)
@@ -112,6 +118,8 @@ def turn_ended(context: Context, task: Task, turn: Turn, signal: str) -> None:
 
 
 def take(context: Context, task: Task, step: Step) -> None:
+    if step.action in ("go", "jobs") and (excess := ceiling.excess(task.ceiling)):
+        step = Step("exhausted", excess, step.note)
     match step.action:
         case "stay":
             tasks.save(context.db, task)
@@ -221,6 +229,8 @@ def answer(context: Context, wake: Wake, headline: str, text: str, by_user: bool
     SESSIONS.update(context.db, session, refusals=0, retries=0)
     if task.errands:  # whatever was to follow them, the answer is to be heard
         TASKS.update(context.db, task, afterwards=Step("go", "you answered it")._asdict())
+    if ceiling.excess(task.ceiling):  # the answer is kept until its user grants more
+        return wakes.change(context.db, wake, text=text, data=data)
     return context.settle(wake, "waiting", "you answered it", text=text, data=data, **fields)
 
 
@@ -279,6 +289,7 @@ def _halt(context: Context, task: Task, state: Halt, reason: str) -> None:
 
 
 def _record_halt(context: Context, task: Task, state: Halt, reason: str) -> Task:
+    task = counting.count(context, task)
     task = _enter(context, task)._replace(state=state, reason=reason, stopping="", untidy=True)
     task = task._replace(has_place=False)
     if state in ("done", "stopped"):

@@ -53,6 +53,18 @@ def running(db: Database) -> list[Task]:
     return TASKS.select(db, "state = 'running' AND phase != 'queued'")
 
 
+def being_counted(db: Database) -> list[Task]:
+    """Those that have begun, until their last tokens are counted."""
+    is_open = "ended_at IS NULL OR json_extract(ceiling, '$.cursors') NOT NULL"
+    return TASKS.select(db, f"phase != 'queued' AND ({is_open})")
+
+
+def with_ceiling(db: Database, session: int) -> Task | None:
+    """`of_session`, if that task has a ceiling and has spent anything."""
+    is_set = "coalesce(json_extract(ceiling, '$.max_tokens'), json_extract(ceiling, '$.max_cost'))"
+    return TASKS.first(db, f"session = ? AND ended_at IS NULL AND tokens AND {is_set}", session)
+
+
 def every(db: Database) -> list[Task]:
     """Oldest first."""
     return TASKS.select(db, "1 ORDER BY created_at, rowid")

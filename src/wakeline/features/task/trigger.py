@@ -141,8 +141,8 @@ def _in_open_session(context: Context, task: Task, session: Session, event: Even
             return
         case events.TurnEnded() if not session.woken:
             steps.make_way(context, task)
-        case events.Denied() | events.Spent():
-            return  # a person is there to approve, and may be the one who spends
+        case events.Denied():
+            return  # a person is there to approve
     turn, signal = (Turn(), "") if isinstance(event, events.TurnStarted) else _stored_turn(task)
     if isinstance(event, events.Said):
         signal = wording.signal_in(plain(event.text), task.code)

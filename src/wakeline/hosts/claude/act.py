@@ -14,7 +14,9 @@ from wakeline.ipc.outbox import Outbox
 
 _PRINT = ["-p", "--output-format", "stream-json", "--verbose"]
 _PIN_FLAGS = {"model": "--model", "mode": "--permission-mode", "effort": "--effort"}
-_CAPS = {"error_max_turns": "--max-turns", "error_max_budget_usd": "--max-budget-usd"}
+_BUDGET = "--max-budget-usd"
+_LEAST_BUDGET = 1e-9  # it refuses 0
+_CAPS = {"error_max_turns": "--max-turns", "error_max_budget_usd": _BUDGET}
 
 
 class ClaudeActor(api.Actor):
@@ -40,7 +42,14 @@ class ClaudeActor(api.Actor):
         box.touch("bell")
 
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
-        return _headless(session, parcel.text, program)
+        command = _headless(session, parcel.text, program)
+        if parcel.max_cost is None:
+            return command
+        # The cap is on what this process spends. The last of a flag counts.
+        flags = launch.FLAGS.parse(launches.seen(session)["flags"])
+        own = [float(values[0]) for flag, values in flags if flag == _BUDGET]
+        most = min([max(parcel.max_cost, _LEAST_BUDGET), *own[-1:]])
+        return command._replace(argv=[*command.argv, _BUDGET, f"{most:.9f}"])
 
     def compact(self, session: Session, program: Sequence[str]) -> Command:
         return _headless(session, "/compact", program)
@@ -73,10 +82,6 @@ class ClaudeActor(api.Actor):
             case "result", subtype:
                 if cap := _CAPS.get(str(subtype)):
                     yield events.TurnEnded(at, "failed", events.Failure("cap", cap))
-                counts = (
-                    count for name, count in row["usage"].items() if name.endswith("put_tokens")
-                )
-                yield events.Spent(at, records.count(sum(counts)))
 
 
 ROLE = ClaudeActor()

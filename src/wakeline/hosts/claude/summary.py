@@ -1,14 +1,16 @@
 """A Claude Code session's title, last answer and spending, from its transcript."""
 
 import glob
+import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
 from wakeline.hosts.claude import observe, transcript
-from wakeline.hosts.kit import records, summaries
+from wakeline.hosts.kit import records, summaries, tallies
 from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
 
 # The rows that hold a title, and its field. One that the user chose wins over a generated one.
@@ -44,21 +46,19 @@ class ClaudeSummariser(api.Summariser):
             raise UnreadableRecord(rows.gap)
         return Answer()
 
-    def spending(self, session: Session, since: float) -> Spending:
+    def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
         with summaries.reading():
             path = _path(session)
-            own = _spending_in(path, session, since)
+            tally = _Tally(session._replace(record=path), since, cursor or {})
+            tally.count(path, _open)
             folder = glob.escape(os.path.join(path.removesuffix(".jsonl"), "subagents"))
-            others = [
-                _spending_in(other, session, since)
-                for other in glob.glob(os.path.join(folder, "**", "agent-*.jsonl"), recursive=True)
-                if summaries.written_at(other) >= since
-            ]
-        # The cost in the session's own transcript covers its subagents.
-        return own._replace(
-            tokens=sum(part.tokens for part in (own, *others)),
-            gap=max(part.gap for part in (own, *others)),
-        )
+            for other in glob.glob(os.path.join(folder, "**", "agent-*.jsonl"), recursive=True):
+                if summaries.written_at(other) >= since:
+                    tally.count(other, _open)
+        return tally.spending()
+
+    def lacks_cost(self, session: Session, program: Sequence[str]) -> str:
+        return ""
 
     def _root(self, session: Session) -> Heading | None:
         """A transcript with no folder has had no prompt."""
@@ -110,34 +110,64 @@ def _text(row: Json) -> str:
     return "\n".join(block["text"] for block in content if block["type"] == "text")
 
 
-def _spending_in(path: str, session: Session, since: float) -> Spending:
+class _Tally(tallies.Tally):
     """A reply has a row for each of its blocks, and the last has the final count.
 
-    The cost is a running total, which a process writes as it ends. So the cost of a period is
-    known only if a total stands between its replies and the earlier ones, and another after them.
+    The cost is a running total, subagents included, which a process writes as it ends. So a
+    period's is exact only if a total stands before its first reply, and another after its last.
     """
-    tokens: dict[str, int] = {}
-    total_after: float | None = None
-    total_before: float | None = 0.0
-    with _open(path) as file:
-        rows = summaries.LastRows(file, b'"assistant"', b'"cost-state"')
-        passed: float | None = None  # a total that stands before every reply counted so far
-        for row in rows:
-            if row.get("type") == "cost-state":
-                passed = records.percent(row["totalCostUSD"])
-                if not tokens and total_after is None:
-                    total_after = passed
-            elif _is_reply(row):
-                if records.moment(row) < since or _is_copy(row, session):
-                    total_before = passed
-                    break
-                usage = row["message"].get("usage") or {}
-                used = sum(records.count(usage.get(f"{name}_tokens") or 0) for name in _COUNTS)
-                tokens.setdefault(row["message"]["id"], used)
-                passed = None
-    if total_after is None or total_before is None or total_after < total_before or rows.gap:
-        return Spending(sum(tokens.values()), None, rows.gap)
-    return Spending(sum(tokens.values()), total_after - total_before)
+
+    WANTED = re.compile(b'"assistant"|"cost-state"')
+
+    def __init__(self, session: Session, since: float, cursor: Json) -> None:
+        super().__init__(since, cursor)
+        self._session = session
+        self._total: float = cursor.get("total", 0)
+        self._total_before: float = cursor.get("total_before", 0)
+        self._is_exact_at_start: bool = cursor.get("is_exact_at_start", True)
+        self._is_exact_at_end: bool = cursor.get("is_exact_at_end", False)
+
+    def use_in(self, row: Json, path: str) -> tallies.Use | None:
+        if not _is_reply(row):
+            return None
+        usage, at = row["message"].get("usage") or {}, records.moment(row)
+        used = sum(records.count(usage.get(f"{name}_tokens") or 0) for name in _COUNTS)
+        return tallies.Use(str(row["message"]["id"]), at, used, _is_copy(row, self._session))
+
+    def begin(self, file: BinaryIO, path: str, position: int) -> None:
+        if position and path == self._session.record:
+            seed = (re.compile(b'"cost-state"'), _total_in)
+            found = records.last_match(file, seed, max(position - summaries.MOST, 0), position)
+            self._total = self._total_before = _total_in(json.loads(found[1])) if found else 0
+            self._is_exact_at_start = False
+
+    def note(self, row: Json, path: str, use: tallies.Use | None) -> None:
+        if path != self._session.record:
+            return
+        if use:
+            self._is_exact_at_end = False
+        elif row.get("type") == "cost-state":
+            total = _total_in(row)
+            if not self.tokens:
+                self._total_before, self._is_exact_at_start = total, True
+            elif total < self._total:  # a process has begun again from nothing
+                self._total_before -= self._total
+            self._total, self._is_exact_at_end = total, True
+
+    def spending(self) -> Spending:
+        cursor = self.cursor() | {
+            "total": self._total,
+            "total_before": self._total_before,
+            "is_exact_at_start": self._is_exact_at_start,
+            "is_exact_at_end": self._is_exact_at_end,
+        }
+        cost = self._total - self._total_before
+        is_exact = self._is_exact_at_start and self._is_exact_at_end and not self.gap
+        return Spending(self.tokens, cost if is_exact else None, self.gap, cost, cursor)
+
+
+def _total_in(row: Json) -> float:
+    return records.percent(row["totalCostUSD"]) if row.get("type") == "cost-state" else 0
 
 
 def _is_copy(row: Json, session: Session) -> bool:

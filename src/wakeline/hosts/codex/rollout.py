@@ -97,9 +97,6 @@ class Rollout(records.Reader):
                 self._context(row["payload"])
             case "compacted":
                 return [events.Compacted(records.moment(row))]
-            case "token_usage_record":  # not the count that `exec` prints, which is the thread's
-                tokens = records.count(row["payload"]["usage"]["total_tokens"])
-                return [events.Spent(records.moment(row), tokens)]
             case "event_msg":
                 return list(self._event(row["payload"], records.moment(row)))
             case "response_item":

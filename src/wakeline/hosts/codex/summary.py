@@ -4,6 +4,8 @@ import functools
 import glob
 import io
 import os
+import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -11,10 +13,11 @@ from typing import BinaryIO
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
 from wakeline.hosts.codex import hook, observe, rollout, storage
-from wakeline.hosts.kit import records, summaries
+from wakeline.hosts.kit import records, summaries, tallies
 from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
 
 _NAMES = "session_index.jsonl"  # a row for each title that was generated, and each /rename
+_RELIST = 10  # seconds; an old subagent that is put to work again does not change its folder
 
 
 class CodexSummariser(api.Summariser):
@@ -41,17 +44,16 @@ class CodexSummariser(api.Summariser):
             raise UnreadableRecord(rows.gap)
         return Answer()
 
-    def spending(self, session: Session, since: float) -> Spending:
-        tokens: dict[str, int] = {}
-        gap = ""
+    def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
+        tally = _Tally(since, cursor or {})
         with summaries.reading():
             own = _rollouts(session)
-            for path in [*own, *_of_subagents(session, own[-1], since)]:
-                with _whole(path) as file:
-                    rows = summaries.LastRows(file, b'"token_usage_record"')
-                    tokens.update(_responses(rows, hook.thread_of(path), since))
-                gap = gap or rows.gap
-        return Spending(sum(tokens.values()), None, gap)
+            for path in reversed(own):
+                tally.count(path, _whole)
+            for path in _of_subagents(session, own[-1], since):
+                with suppress(FileNotFoundError):  # Codex has packed or archived it meanwhile
+                    tally.count(path, _whole)
+        return Spending(tally.tokens, None, tally.gap, None, tally.cursor())
 
     def _root(self, session: Session) -> Heading | None:
         with summaries.reading():
@@ -149,17 +151,18 @@ def _first_prompt(path: str) -> str:
     return ""
 
 
-def _responses(rows: Iterable[Json], thread: str, since: float) -> Iterator[tuple[str, int]]:
-    """Each response's id and tokens. A fork or a subagent begins with copies of another's."""
-    for row in rows:
+class _Tally(tallies.Tally):
+    WANTED = re.compile(b'"token_usage_record"')
+
+    def use_in(self, row: Json, path: str) -> tallies.Use | None:
+        """A fork or a subagent begins with copies of another thread's rows."""
         if row.get("type") != "token_usage_record":
-            continue
-        if records.moment(row) < since:
-            return
-        payload = row["payload"]
-        if payload.get("thread_id", thread) == thread:
-            response = payload.get("response_id") or row["timestamp"]
-            yield response, records.count(payload["usage"]["total_tokens"])
+            return None
+        payload, thread = row["payload"], hook.thread_of(path)
+        response = str(payload.get("response_id") or row["timestamp"])
+        tokens = records.count(payload["usage"]["total_tokens"])
+        is_copy = payload.get("thread_id", thread) != thread
+        return tallies.Use(response, records.moment(row), tokens, is_copy)
 
 
 def _of_subagents(session: Session, first: str, since: float) -> Iterator[str]:
@@ -168,13 +171,18 @@ def _of_subagents(session: Session, first: str, since: float) -> Iterator[str]:
     for day in days:
         if day < os.path.dirname(first):
             continue
-        for path in _written_in(day, os.stat(day).st_mtime_ns, since):
+        for path in _written_in(day, os.stat(day).st_mtime_ns, since, time.time() // _RELIST):
             with suppress(UnreadableRecord), summaries.reading():  # it may be anybody's
-                if rollout.parent_in(_head(path)) == session.id:
+                if _parent_of(path) == session.id:
                     yield path
 
 
+@functools.lru_cache(maxsize=4096)
+def _parent_of(path: str) -> str | None:
+    return rollout.parent_in(_head(path))
+
+
 @functools.lru_cache(maxsize=1024)
-def _written_in(day: str, changed: int, since: float) -> list[str]:
-    """A report asks this of the same folders for each of its sessions."""
+def _written_in(day: str, changed: int, since: float, period: float) -> list[str]:
+    """A report asks this of the same folders for each of its sessions, and a task at each count."""
     return list(records.changed_since(day, since, 0, storage.SUFFIXES))

@@ -78,7 +78,7 @@ def follow_in(file: BinaryIO, reader: Reader, path: str, skip: bool) -> Observat
         events = [e for i, e in enumerate(events) if i >= last or isinstance(e, (Received, Quota))]
     if rewritten:
         events = [event for event in events if event.at > session.active_at]
-    cursor = {**reader.state, "position": position, "mark": _mark(file, position)}
+    cursor = {**reader.state, "position": position, "mark": mark(file, position)}
     return Observation(events, {**reader.fields, "record": path, "cursor": cursor}, more=more)
 
 
@@ -90,10 +90,10 @@ def _fits(file: BinaryIO, reader: Reader, path: str, size: int) -> bool:
     if "mark" not in reader.state:  # the cursor of an earlier release
         same_name = os.path.basename(path).startswith(os.path.basename(reader.session.record))
         return same_name and position <= size
-    return bool(position <= size and reader.state["mark"] == _mark(file, position))
+    return bool(position <= size and reader.state["mark"] == mark(file, position))
 
 
-def _mark(file: BinaryIO, position: int) -> int:
+def mark(file: BinaryIO, position: int) -> int:
     start = file.seek(max(position - MARKED, 0))
     return binascii.crc32(file.read(position - start))
 

@@ -111,10 +111,6 @@ class OpenCodeActor(api.Actor):
             ):
                 by_rule = not error.startswith(REJECTED)
                 yield events.Denied(at, records.string(row["part"]["tool"]), by_rule)
-            case "step_finish":
-                tokens = row["part"]["tokens"]
-                counts = (tokens["input"], tokens["output"], tokens["reasoning"])
-                yield events.Spent(at, records.count(sum(counts) + sum(tokens["cache"].values())))
             case "error" if row["error"]["name"] == "UnknownError":  # such as an unknown model
                 failure = events.Failure("other", one_line(row["error"]["data"]["message"], 300))
                 yield events.TurnEnded(at, "failed", failure)

@@ -3,17 +3,16 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from wakeline.core.model import Session
+from wakeline.core.model import Json, Session
 from wakeline.hosts import api
 from wakeline.hosts.kit import records, summaries
-from wakeline.hosts.opencode import NAME, database, observe
+from wakeline.hosts.opencode import NAME, database, observe, prices
 from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
 
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z")
-_MOST_MESSAGES = 50_000
 _HEADINGS = "SELECT id, directory, substr(title, 1, 4000), time_updated FROM session"
 _LAST_TEXT = """
     SELECT CAST(json_extract(p.data, '$.text') AS TEXT), m.time_created
@@ -26,19 +25,23 @@ _LAST_TEXT = """
     ORDER BY m.time_created DESC, m.id DESC, p.id DESC LIMIT 1
 """
 _COUNTS = ("input", "output", "reasoning", "cache.read", "cache.write")
-_TOKENS = " + ".join(f"total(json_extract(data, '$.tokens.{name}'))" for name in _COUNTS)
-# A fork begins with copies of messages, which are older than the fork itself.
-_SPENDING = f"""
+_TOKENS = " + ".join(f"coalesce(json_extract(data, '$.tokens.{name}'), 0)" for name in _COUNTS)
+_FAMILY = """
     WITH RECURSIVE family(id, began) AS (
-        SELECT id, time_created FROM session WHERE id = ?1
+        SELECT id, time_created FROM session WHERE id = ?
         UNION SELECT s.id, s.time_created FROM session s JOIN family f ON s.parent_id = f.id
     )
-    SELECT {_TOKENS}, total(json_extract(data, '$.cost')), count(*), count(data) FROM (
-        SELECT iif(json_valid(data), data, NULL) AS data
-        FROM family f CROSS JOIN message m ON m.session_id = f.id
-        WHERE m.time_created >= max(?2, f.began) LIMIT {_MOST_MESSAGES}
-    )
+    SELECT id, began FROM family
 """
+_ANSWERS = f"""
+    SELECT id, time_created, data IS NULL, {_TOKENS}, coalesce(json_extract(data, '$.cost'), 0)
+    FROM (
+        SELECT id, time_created, iif(json_valid(data), data, NULL) AS data FROM message
+        WHERE session_id = ? AND time_created >= ?
+    )
+    WHERE data IS NULL OR json_extract(data, '$.role') = 'assistant' ORDER BY time_created
+"""
+_UNSETTLED = 3  # of a session's last answers, whose figures OpenCode may yet fill in
 
 
 class OpenCodeSummariser(api.Summariser):
@@ -64,14 +67,32 @@ class OpenCodeSummariser(api.Summariser):
             row = db.execute(_LAST_TEXT, (session.id, since)).fetchone()
             return Answer(row[0], row[1] / 1000) if row else Answer()
 
-    def spending(self, session: Session, since: float) -> Spending:
+    def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
+        cursor = cursor or {}
+        tokens, cost, gap = cursor.get("tokens", 0), cursor.get("cost", 0), cursor.get("gap", "")
+        places = dict(cursor.get("places", {}))
         with _holding(session) as db:
-            tokens, cost, rows, sound = db.execute(_SPENDING, (session.id, since * 1000)).fetchone()
-            gap = summaries.PARTLY_DAMAGED if sound < rows else ""
-            if rows == _MOST_MESSAGES:
-                gap = summaries.TOO_LARGE
-            # OpenCode writes 0 for a model whose price it does not know.
-            return Spending(records.count(tokens), records.percent(cost) or None, gap)
+            for member, began in db.execute(_FAMILY, (session.id,)).fetchall():
+                # A fork begins with copies of messages, which are older than the fork itself.
+                start, counted = places.get(member) or (max(since * 1000, began), {})
+                rows = db.execute(_ANSWERS, (member, start)).fetchall()
+                figures = {}
+                for answer, _, is_damaged, used, price in rows:
+                    old_used, old_price = counted.get(answer, (0, 0))
+                    used = max(records.count(used), old_used)
+                    price = max(records.percent(price), old_price)
+                    tokens, cost = tokens + (used - old_used), cost + (price - old_price)
+                    figures[answer] = [used, price]
+                    gap = summaries.PARTLY_DAMAGED if is_damaged else gap
+                if rows:
+                    start = rows[-_UNSETTLED:][0][1]
+                    places[member] = [start, {r[0]: figures[r[0]] for r in rows if r[1] >= start}]
+        cursor = {"tokens": tokens, "cost": cost, "gap": gap, "places": places}
+        # OpenCode writes 0 for a model whose price it does not know.
+        return Spending(tokens, cost or None, gap, cost or None, cursor)
+
+    def lacks_cost(self, session: Session, program: Sequence[str]) -> str:
+        return prices.lacking(session, program)
 
 
 ROLE = OpenCodeSummariser()
