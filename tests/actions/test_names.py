@@ -115,6 +115,9 @@ def test_a_short_id_tells_a_session_from_one_that_is_not_shown(desk):
         sessions.ensure(context.db, Session("codex", "/home", "01a2ad1b-2"))
     [row] = desk.json("status")["wakes"]
     assert (row["short_id"], desk.meant(row["short_id"])) == ("01a2ad1b-1", shown.id)
+    assert "01a2ad1b-1" in desk.call("sessions").stdout
+    desk.call("cancel", "One")
+    assert "01a2ad1b-1" in desk.call("history").stdout
 
 
 def test_a_dot_is_this_folders_latest_session_and_a_folder_is_a_name_too(desk):
@@ -141,6 +144,7 @@ TAKING_A_NAME = [
     "now NAME",
     "attach NAME",
     "explain NAME",
+    "report NAME",
     "logs NAME",
     "wait NAME",
     "status --session NAME",

@@ -6,7 +6,6 @@ from typing import Any
 from wakeline.actions import access, naming, resolver
 from wakeline.core.durations import format_duration
 from wakeline.core.model import Entry, Session
-from wakeline.core.names import short_ids
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339, rfc3339
@@ -67,9 +66,10 @@ def events(db: Database, limit: int, after: float = 0, session: int | None = Non
 
 def _rows(db: Database, entries: list[Entry]) -> list[Row]:
     owners = sessions.brief(db, {entry.session for entry in entries if entry.session})
-    names = {key: naming.untitled(db, owner) for key, owner in owners.items()}
+    names = {key: naming.fields(db, owner) for key, owner in owners.items()}
+    nobody = {"name": None, "short_id": None}
     return [
-        _row(entry, owners.get(entry.session or 0)) | {"name": names.get(entry.session or 0)}
+        _row(entry, owners.get(entry.session or 0)) | names.get(entry.session or 0, nobody)
         for entry in reversed(entries)
     ]
 
@@ -97,21 +97,19 @@ def _row(entry: Entry, owner: Session | None) -> Row:
 
 
 def _timeline(rows: list[Row], now: float) -> list[str]:
-    short = short_ids(row["session_id"] for row in rows if row["host"])
     lines = []
     for row in rows:
-        who = one_line(f"{row['name']} {short[row['session_id']]}") if row["host"] else ""
+        who = one_line(f"{row['name']} {row['short_id']}") if row["host"] else ""
         lines.append("  ".join(filter(None, (_when(row, now), who, in_words(row)))))
     return lines
 
 
 def _stories(rows: list[Row], now: float) -> str:
     stories: dict[str, list[str]] = {}
-    short = short_ids(row["session_id"] for row in rows if row["host"])
     for row in rows:
         title = "wakeline"
         if row["host"]:
-            title = naming.heading(row["name"], row["host"], short[row["session_id"]], row["cwd"])
+            title = naming.heading(row["name"], row["host"], row["short_id"], row["cwd"])
         stories.setdefault(title, [title]).append(f"  {_when(row, now)}  {in_words(row)}")
     return "\n\n".join("\n".join(lines) for lines in stories.values())
 

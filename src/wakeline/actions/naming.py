@@ -1,7 +1,7 @@
 """How a session is shown: by its name, with a short id."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wakeline.actions import callers, catalogue
 from wakeline.core import names
@@ -38,8 +38,18 @@ def untitled(db: Database, session: Session) -> str:
 
 def short_id(db: Database, session: Session, others: Sequence[str] = ()) -> str:
     """The start of its id that fits no other session in the store, and none of `others`."""
-    rivals = {session.id, *others, *sessions.ids_beside(db, session.id)}
-    return names.short_ids(rivals)[session.id]
+    return names.short_ids({session.id, *others, *sessions.ids_beside(db, session.id)})[session.id]
+
+
+def short_ids(db: Database, ids: Sequence[str]) -> dict[str, str]:
+    """The same for a list of sessions, some of which the store may not know."""
+    rivals = {rival for whole in ids for rival in sessions.ids_beside(db, whole)}
+    return names.short_ids({*ids, *rivals})
+
+
+def fields(db: Database, session: Session) -> dict[str, Any]:
+    """What a row of JSON says of its session, with no title."""
+    return {"name": untitled(db, session), "short_id": short_id(db, session)}
 
 
 def heading(name: str, host: str, shown_id: str, cwd: str) -> str:

@@ -4,10 +4,9 @@ from collections import Counter
 from typing import Any
 
 from wakeline import hosts
-from wakeline.actions import access, callers, catalogue
+from wakeline.actions import access, callers, catalogue, naming
 from wakeline.actions.catalogue import Listed
 from wakeline.core.model import Session
-from wakeline.core.names import short_ids
 from wakeline.core.times import rfc3339
 from wakeline.hosts.kit.summaries import DELETED
 from wakeline.store import wakes
@@ -18,7 +17,7 @@ def sessions(everything: bool) -> dict[str, Any]:
     with access.reading() as context:
         found, problems = catalogue.recent_and_problems(context.db, context.now, everything)
         owed = Counter(wake.session for wake in wakes.listed(context.db))
-    short = short_ids(listed.session.id for listed in found)
+        short = naming.short_ids(context.db, [listed.session.id for listed in found])
     rows = [
         {
             **identity(listed, short[listed.session.id]),

@@ -49,7 +49,7 @@ def snapshot(context: Context, show_all: bool = False, session: int | None = Non
         found = wakes.listed(context.db, show_all, session)
         owners = sessions.brief(context.db, {wake.session for wake in found})
         facts = {key: facts_of(owner) for key, owner in owners.items()}
-        named = {key: _names(context.db, owner) for key, owner in owners.items()}
+        named = {key: naming.fields(context.db, owner) for key, owner in owners.items()}
         rows = [describe(context, w, facts[w.session]) | named[w.session] for w in found]
         owed = (owners[wake.session] for wake in found if wake.state == "waiting")
         warnings = problems.problems(context, owed)
@@ -177,10 +177,6 @@ def render_wake(row: Row, now: float) -> Iterable[str]:
         yield f"      {one_line(line, 600)}"
     if row["state"] in NEEDS_PERSON:
         yield f"      Send it: wakeline now {row['id']}    Dismiss it: wakeline cancel {row['id']}"
-
-
-def _names(db: Database, session: Session) -> Row:
-    return {"name": naming.untitled(db, session), "short_id": naming.short_id(db, session)}
 
 
 def _next_due(rows: list[Row], now: float) -> float | None:

@@ -1,12 +1,19 @@
 import click
 
 from wakeline.actions import report
-from wakeline.cli._common import Duration, json_option, show, state_dir_option, wants_json
+from wakeline.cli._common import (
+    Duration,
+    json_option,
+    name_argument,
+    show,
+    state_dir_option,
+    wants_json,
+)
 from wakeline.core.result import Result
 
 
 @click.command()
-@click.argument("name", required=False)
+@name_argument("name", required=False)
 @click.option(
     "--since",
     type=Duration(),

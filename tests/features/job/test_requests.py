@@ -101,8 +101,8 @@ def test_an_unconfirmed_request_is_reported_once_and_never_started_later(desk, b
 
 def test_a_request_reaches_no_other_session_and_nonsense_is_refused(desk, box):
     own = Thread(desk, OTHER, listening=False)
-    theirs = desk.run("import time; time.sleep(600)")
-    for given in (theirs["id"], desk.session):
+    theirs = desk.run("import time; time.sleep(600)", "--label", "theirs")
+    for given in (theirs["id"], desk.session, "theirs"):
         assert "only cancel its own" in own.request(verb="cancel", given=given, kill=True)
     order = {"kind": "job", "argv": ["true"], "cwd": "/", "fail_on": [], "since": []}
     for wrong in ({"timeout": float("nan")}, {"argv": [1]}, {"log": "/x"}, {"kind": "task"}):
