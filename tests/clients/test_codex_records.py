@@ -44,7 +44,7 @@ def test_its_creator_is_its_client(originator, source, name, launch):
     "since",
     [
         {"trigger": "user"},
-        {"launch": EARLIER | {"client_seen": True}},
+        {"launch": EARLIER | {"client_known": True}},
         {"launch": EARLIER, "headless": True},
         {"launch": EARLIER | {"chosen": []}},
     ],

@@ -44,7 +44,6 @@ class Launch(TypedDict, total=False):
     process: list[Any]  # the pid and birth of the host
     client_known: bool  # its hook said who drives it, which an earlier release's did not
     began: float
-    client_seen: bool  # the hook said who drives the session, so its record need not
     account: str
     signed_in: dict[str, str]
     rights: dict[str, str]  # a checksum of each variable that can grant or deny something

@@ -83,7 +83,7 @@ def _start(home: str, record: str, source: object) -> dict[str, Any]:
     known, is_exec = seen
     client = clients.of_hook(home, record, is_new=source not in ("resume", "compact"))
     # A new time of beginning tells the daemon that Codex has read its settings anew.
-    known |= {"signed_in": logins.in_file(home), "began": time.time(), "client_seen": True}
+    known |= {"signed_in": logins.in_file(home), "began": time.time(), "client_known": True}
     witness.started(home, thread_of(record), launch.ancestor_pid())
     headless = client["is_program"] if client else is_exec
     return {"launch": known, "client": client, "headless": headless}

@@ -213,7 +213,7 @@ def _with_client(session: Session, seen: Observation, file: BinaryIO) -> Observa
     """Take the thread's creator for its client, unless it is known who has had it since."""
     known, cursor = session.launch or {}, seen.fields["cursor"]
     is_tasks = session.supervised or "chosen" in known
-    if session.client or known.get("client_seen") or is_tasks or cursor.get("typed"):
+    if session.client or known.get("client_known") or is_tasks or cursor.get("typed"):
         cursor["client_sought"] = True
         return seen
     head = rollout.read_head(file)
