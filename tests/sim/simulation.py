@@ -77,6 +77,9 @@ class SimulatedWorld(World):
     def lies_ready(self, session):
         return self._host.agents[session.id].for_prompt is not None
 
+    def show(self, session, line, until):
+        self._simulation.screens[session.id] = line
+
     def obstacle(self, session, program):
         return self._host.agents[session.id].obstacle
 
@@ -140,6 +143,7 @@ class Simulation:
         )
         self.real_tools = real_tools  # start the programs that notify and that hold off sleep
         self.notified, self.inhibitors = [], []
+        self.screens = {}  # the line that each session was last given to show
         self.checks = []  # how each coming check of a task ends
         self.passes = 0
         self.crash_in = None  # how many crash points the daemon still gets past

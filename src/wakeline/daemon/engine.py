@@ -187,7 +187,10 @@ class Engine:
         )
         session = obstacles.foresee(self._runtime, session)
         SESSIONS.update(self._db, session, look_at=None)
-        verdicts = self._courier.dispatch(self._facts(session), presence)
+        facts = self._facts(session)
+        verdicts = self._courier.dispatch(facts, presence)
+        for chore in self.chores:
+            chore.after_look(facts)
         nudged = SESSIONS.get(self._db, session.key).look_at is not None
         SESSIONS.update(
             self._db, session, look_at=0 if nudged else self._next_look(session, verdicts)

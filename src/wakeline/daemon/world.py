@@ -15,7 +15,7 @@ from wakeline.hosts.api import Actor, Observer
 from wakeline.hosts.kit import records
 from wakeline.hosts.kit.launches import RUN_VARIABLE
 from wakeline.hosts.values import Command
-from wakeline.ipc import env_holders, keepers
+from wakeline.ipc import env_holders, keepers, notices
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import awake, confinement, files, git, notifications, paths, wsl
 
@@ -59,6 +59,11 @@ class World:
 
     def lies_ready(self, session: Session) -> bool:
         return os.path.exists(_prompt_box(session).path("message"))
+
+    def show(self, session: Session, line: str, until: float) -> None:
+        """Have the session's own screen say `line`, unless it does. "" takes the line away."""
+        if notices.leave(Outbox(session.host, session.home, session.id), line, until):
+            self.actor(session.host).point_to_notice(session)
 
     def obstacle(self, session: Session, program: Sequence[str]) -> str:
         """Why the session could not be resumed now, or "" if it could. Nothing is started."""

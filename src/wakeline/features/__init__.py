@@ -24,6 +24,7 @@ ORDER = (
     "budget",
     "discovery",
     "pruning",
+    "presence",
     # After all that can start a run or write history, so that these see it in the same pass.
     "keep_awake",
     "notify",

@@ -48,11 +48,13 @@ class HostInfo:
         title: str,
         env_prefixes: tuple[str, ...],
         default_home: Callable[[Mapping[str, str]], str],
+        stop_key: str = "Esc",
     ) -> None:
         self.name = name  # as in `NAMES`, and of its program
         self.title = title  # for people
         self.env_prefixes = env_prefixes  # of the variables to record for a resume
         self.default_home = default_home  # for a process with that environment
+        self.stop_key = stop_key  # what a person presses to end its own wait for a reset
 
 
 class Hooks(ABC):
@@ -158,6 +160,9 @@ class Actor(ABC):
     @abstractmethod
     def deliver(self, session: Session, route: str, parcel: Parcel, program: Sequence[str]) -> None:
         """Hand the parcel over. Raises `Refused` only if it is certain that nothing was sent."""
+
+    def point_to_notice(self, session: Session) -> None:  # noqa: B027 - most hosts need nothing
+        """Tell the screen that `ipc.notices` has a new line for it. This must not block."""
 
     def recall(
         self, session: Session, delivery: Delivery, presence: Presence, program: Sequence[str]

@@ -39,6 +39,10 @@ class ClaudeActor(api.Actor):
         box.put(parcel.text)
         box.touch("bell")
 
+    def point_to_notice(self, session: Session) -> None:
+        """The mod hears the bell too, and reads the line."""
+        Outbox(NAME, session.home, session.id).touch("bell")
+
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         return _headless(session, parcel.text, program)
 

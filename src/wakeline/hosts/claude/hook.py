@@ -8,6 +8,7 @@ import os
 from wakeline.hosts import api
 from wakeline.hosts.claude import NAME, default_home
 from wakeline.hosts.kit import launches
+from wakeline.ipc import notices
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files
 
@@ -38,7 +39,11 @@ class ClaudeHooks(api.Hooks):
                 "hookEventName": event,
                 "watchPaths": [box.touch("bell")] if _may_be_rung() else [],
             }
-            return 0, json.dumps({"hookSpecificOutput": watch}), note
+            answer: dict[str, Any] = {"hookSpecificOutput": watch}
+            is_terminal = note.get("headless") is False and not note["client"]
+            if is_terminal and (line := notices.current(box)):  # it is reopened during its limit
+                answer["systemMessage"] = f"wakeline: {line}"
+            return 0, json.dumps(answer), note
         if event == "UserPromptSubmit" and _is_second_turn(payload, box):
             reason = "wakeline has already continued this session."
             return 0, json.dumps({"decision": "block", "reason": reason}), None

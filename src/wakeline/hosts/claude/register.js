@@ -1,9 +1,11 @@
 // wakeline's Claude Code mod. It keeps the limit menu from opening by itself, and writes each
 // quota reading, the `rateLimits` list as JSON, to <Claude Code's home>/wakeline-quota.json.
+// It also shows wakeline's lines, as notices in the transcript, which the model is not sent.
 export function register(on) {
   // The menu holds back every wake. Claude Code opens it by submitting the command in the
   // user's name, and only a person's Enter also clears the input box.
   let typed = false
+  let shown = '' // wakeline's last line since a turn ended
 
   on('prompt.change', async ($, e, next) => {
     if (e.origin?.kind === 'clear') typed = true
@@ -12,6 +14,7 @@ export function register(on) {
 
   on('turn.complete', async ($, e, next) => {
     typed = false
+    shown = ''
     return next(e)
   })
 
@@ -20,6 +23,25 @@ export function register(on) {
     typed = false
     if (asked || ((await $.env.get('WAKELINE_IGNORE')) || '0') !== '0') return next(e)
     return { text: 'This menu stays closed so that wakes can arrive. Type the command to open it.' }
+  })
+
+  // wakeline leaves a line beside the session's bell, and rings. It rings for wakes too.
+  on('classic.FileChanged', async ($, e, next) => {
+    if (e.file_path.endsWith(`-${e.session_id}.bell`)) {
+      const notice = await $.fs.read(e.file_path.replace(/bell$/, 'notice')).catch(() => '{}')
+      const { line = '' } = JSON.parse(notice)
+      if (line && line !== shown) $.ui.log(line)
+      shown = line
+    }
+    return next(e)
+  })
+
+  // Claude Code shows a wake under a fixed name, so its first line is added here.
+  on('prompt.submit', async ($, e, next) => {
+    const isNotification = e.origin?.kind === 'task-notification'
+    const wake = isNotification && /^wakeline: \[wakeline\] (.*) \(wl-[0-9a-f]{16}\)$/m.exec(e.text)
+    if (wake && (await $.env.get('CLAUDE_CODE_ENTRYPOINT')) === 'cli') $.ui.log(wake[1])
+    return next(e)
   })
 
   on('session.measure', async ($, e, next) => {

@@ -9,6 +9,7 @@ import time
 from wakeline.hosts import api
 from wakeline.hosts.codex import NAME, default_home, witness
 from wakeline.hosts.kit import launches
+from wakeline.ipc import notices
 from wakeline.ipc.outbox import Outbox
 
 TYPE_CHECKING = False
@@ -39,7 +40,7 @@ class CodexHooks(api.Hooks):
             return 0, _unconfirmed(note["id"]), note
         if event == "UserPromptSubmit":
             message = Outbox(NAME, note["home"], note["id"], for_prompt=True).take()
-            return 0, with_context(message, event) if message else "", note
+            return 0, with_context(message, event) if message else _notice(note), note
         if event == "SessionStart":
             note |= _start(note["home"], record, payload.get("source"))
             if not note.get("headless"):
@@ -55,7 +56,10 @@ class CodexHooks(api.Hooks):
             return ""
         record = arguments.get("transcript_path")
         message = record and Outbox(NAME, home_of(record), thread_of(record)).take()
-        return with_context(message) if message else ""
+        if not message:
+            return ""
+        # Codex does not show a hook's context, as it does the prompt of any other route.
+        return with_context(message, shown=message.partition("\n")[0])
 
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
         root = env.get("CODEX_SESSION_ID") or env.get("CODEX_THREAD_ID")
@@ -69,9 +73,16 @@ class CodexHooks(api.Hooks):
 ROLE = CodexHooks()
 
 
-def with_context(text: str, event: str = "PostToolUse") -> str:
+def with_context(text: str, event: str = "PostToolUse", shown: str = "") -> str:
+    """A hook's answer, with `text` for the model and `shown` for the screen alone."""
     output = {"hookEventName": event, "additionalContext": text}
-    return json.dumps({"hookSpecificOutput": output})
+    return json.dumps({"hookSpecificOutput": output} | ({"systemMessage": shown} if shown else {}))
+
+
+def _notice(note: Json) -> str:
+    """Codex shows no hook's message when a turn fails, so the line waits for the next prompt."""
+    line = notices.current(Outbox(NAME, note["home"], note["id"]))
+    return json.dumps({"systemMessage": f"wakeline: {line}"}) if line else ""
 
 
 def _start(home: str, record: str, source: object) -> dict[str, Any]:

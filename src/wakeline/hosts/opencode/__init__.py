@@ -32,4 +32,4 @@ def _folder(env: Mapping[str, str], variable: str, *usual: str) -> str:
     return os.path.join(env.get(variable) or os.path.join(user, *usual), "opencode")
 
 
-INFO = HostInfo(NAME, "OpenCode", ENV_PREFIXES, default_home)
+INFO = HostInfo(NAME, "OpenCode", ENV_PREFIXES, default_home, stop_key="Esc twice")

@@ -37,6 +37,9 @@ class OpenCodeHooks(api.Hooks):
             note["parent"] = payload["root"]
         elif event == "used":
             note |= _launch(payload)
+        elif event == "shown":  # the screen is told where its line will be
+            paths.folder("outbox")
+            return 0, Outbox(NAME, home, session).path("notice"), note
         return 0, "", note
 
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
