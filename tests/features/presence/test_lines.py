@@ -1,8 +1,10 @@
 """The line for a stopped terminal, in each case, and that what it promises comes true."""
 
+import json
 import time
 
 import pytest
+from harness.records import observe, place
 from sim.simulation import DAY, HOUR, Simulation
 
 from wakeline.core import events
@@ -121,3 +123,17 @@ def test_programs_editors_headless_runs_and_other_errors_get_no_line():
     sim.advance(10)
     assert len(sim.wakes(kind="limit")) == len(agents)
     assert set(sim.screens.values()) == {""}
+
+
+@pytest.mark.parametrize(
+    ("content", "is_the_hosts"),
+    [
+        ("Usage limit reached · set to continue automatically at 3:42pm", True),
+        ('wakeline: Job "continue automatically": succeeded with exit code 0.', False),
+    ],
+)
+def test_a_label_in_a_notice_is_not_taken_for_claude_codes_countdown(content, is_the_hosts):
+    """Claude Code records the mod's notices in rows of the same kind as its own."""
+    row = {"type": "system", "subtype": "informational", "timestamp": "2026-01-01T00:00:00Z"}
+    found, _ = observe(place("claude", f"{json.dumps({**row, 'content': content})}\n".encode()))
+    assert any(isinstance(event, events.HostContinues) for event in found) == is_the_hosts

@@ -161,6 +161,8 @@ class Transcript(records.Reader):
         if row.get("subtype") == "compact_boundary":
             yield events.Compacted(at)
         elif row.get("subtype") == "informational":  # these rows differ only in their words
+            if row["content"].startswith("wakeline: "):  # the mod's notice, which may quote a label
+                return
             if "continue automatically" in row["content"]:
                 yield events.HostContinues(at, armed=True)
             elif row["content"].startswith("Automatic continue cancelled"):

@@ -39,7 +39,9 @@ async function showLines(api) {
       setLines({ ...lines(), [sessions.get(name)]: lineIn(path.join(folder, name)) })
     }
     sessions.set(path.basename(file), session)
-    watcher ??= fs.watch(folder, { persistent: false }, (_, name) => read(name)).on("error", () => {})
+    watcher ??= fs
+      .watch(folder, { persistent: false }, (_, name) => read(name))
+      .on("error", () => {})
     read(path.basename(file))
   }
 }
@@ -60,7 +62,9 @@ export default {
         child.stdin.on("error", () => {}).end(JSON.stringify(payload))
         let file = ""
         child.stdout.setEncoding("utf8").on("data", (data) => (file += data))
-        child.on("close", () => following.then((follow) => file && follow(session, file)).catch(() => {}))
+        child.on("close", () => {
+          if (file) following.then((follow) => follow(session, file)).catch(() => {})
+        })
         child.unref()
       } catch {}
       return null
