@@ -20,11 +20,11 @@ from wakeline.system import confinement
 
 def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
     """End or await the session's headless turn. Returns the command that opens it."""
+    with access.reading() as context:  # a search for a title must not hold the store's lock
+        named = resolver.session_named(context.db, given)
     with access.changing() as context:
         db = context.db
-        session = resolver.stored_root(db, resolver.session_named(db, given))
-        if not session.id:
-            raise UserError("not_started", "That session has not started yet.", "Try again.")
+        session = resolver.stored_root(db, named)
         tasks.make_way(context, session)
         SESSIONS.update(db, session, attach_until=context.now + ATTACH_TIME)
         run = wakes.running(db, session.key)

@@ -81,6 +81,8 @@ def own_session_only(given: str | None, verb: str) -> str | None:
 
 def stored_root(db: Database, found: Session) -> Session:
     """The session that is owed what is asked for `found`: itself, or a subagent's root."""
+    if not found.id:  # another wake would start it, in place of its task's prompt
+        raise UserError("not_started", "That session has not started yet.", "Try again later.")
     return sessions.root_of(db, sessions.ensure(db, found))
 
 

@@ -67,9 +67,9 @@ def setup(
             notes.append(service.install(bool(linger)).text)
         except UserError as error:
             notes.append(f"No service: {error.message} {service.WITHOUT}")
-    notes += editors.settle([target.host for target in chosen], resume_editors or editors.Offer())
     doorbell.ring()
     lines += notes
+    lines += editors.settle([target.host for target in chosen], resume_editors or editors.Offer())
     if planned:
         lines.append("Restart the sessions that are open.")
     has_service = services.is_current()

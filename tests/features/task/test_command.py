@@ -108,3 +108,12 @@ def test_the_diffstat_fetches_no_missing_object(box):
     box.run("sh", "-ec", script)
     assert git.changes(box.project, box.env, "HEAD") == {}
     assert not (box.root / "ran").exists()
+
+
+def test_a_task_that_has_not_started_takes_no_message(codex, box):
+    box.wakeline("disable")
+    box.wakeline("supervise", "--host", "codex", "--label", "late", "Work.")
+    assert (
+        box.json("send", "--session", "late", "Hi.", check=False)["error"]["code"] == "not_started"
+    )
+    assert [wake["kind"] for wake in box.wakes()] == ["task"]
