@@ -220,7 +220,7 @@ def test_an_opencode_whose_variables_read_as_empty_may_have_any_session_open(box
         process.stdin.write(b"started\n")
         process.stdin.flush()
         process.stdout.readline()
-        assert holders.doubted(session, str(box.tmp / "moved.db"), str(box.project))
+        assert holders.presumed(session, str(box.tmp / "moved.db"), str(box.project), closely=True)
 
 
 def test_a_sandbox_that_forbids_fifos_is_no_end_to_a_request_or_is_named(box):
