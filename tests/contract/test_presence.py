@@ -4,6 +4,8 @@ import re
 import threading
 import time
 
+from harness.claude_clients import App, is_result
+
 from wakeline.core.times import parse_rfc3339
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
 
@@ -85,6 +87,20 @@ def test_claude_code_says_why_it_will_not_go_on_and_shows_a_label_as_text(claude
     tui.wait_for('wakeline: Job "**a** <b>`c`": succeeded with exit code 0.')
     claude.wait_woken(session)
     assert_the_model_saw_no_line(claude)
+
+
+def test_a_program_on_claude_code_is_sent_no_line(claude, box):
+    claude.model.push(Limit(3600))
+    with App(claude, "sdk-py", env={"WAKELINE_RESUME": "1"}) as program:
+        program.send({"type": "user", "message": {"role": "user", "content": "Build it."}})
+        program.wait(is_result)
+        wake = box.wait_wake(kind="limit", state="waiting")
+        claude.model.lift()
+        since = len(program.events)
+        box.wakeline("now", wake["id"])
+        claude.wait_woken()
+        program.wait(is_result, since)
+        assert program.seen(lambda event: event.get("subtype") == "ui_log") == []
 
 
 def test_opencode_keeps_a_true_line_below_the_session(add_host, box):
