@@ -17,7 +17,7 @@ import wakeline
 from wakeline.actions import sandbox_requests
 from wakeline.core.model import Session
 from wakeline.hosts.kit.fakes import Limit, Say
-from wakeline.hosts.opencode import holders
+from wakeline.hosts.opencode import holders, hook, registry
 from wakeline.ipc import doorbell, requests
 from wakeline.keeper import _frames
 from wakeline.setup import own_checks, service
@@ -221,6 +221,16 @@ def test_an_opencode_whose_variables_read_as_empty_may_have_any_session_open(box
         process.stdin.flush()
         process.stdout.readline()
         assert holders.presumed(session, str(box.tmp / "moved.db"), str(box.project), closely=True)
+
+
+def test_an_opencode_sdk_whose_variables_read_as_empty_is_still_a_program(box, monkeypatch):
+    argv = ["opencode", "serve", "--hostname=127.0.0.1", "--port=0"]
+    monkeypatch.setattr(processes, "describe", lambda pid: ("/bin/opencode", argv, {}, 1))
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", "{}")
+    loaded = {"event": "loaded", "pid": os.getpid(), "directory": str(box.project)}
+    folder = json.loads(hook.ROLE.on_command(loaded)[1])["folder"]
+    entry = json.loads(Path(folder, registry.PROCESS).read_text())
+    assert entry["client"]["is_program"] and entry["launch"]["unrestorable"]
 
 
 def test_a_sandbox_that_forbids_fifos_is_no_end_to_a_request_or_is_named(box):

@@ -64,6 +64,8 @@ def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, 
     if clients.is_electron(binary):  # it sets variables after its start, and this hook has them
         env = dict(os.environ)
     entry = launch.describe(binary, argv, env)
+    if not env:  # they are not known, but this hook has those that tell a program from an editor
+        entry["client"] = launch.describe(binary, argv, os.environ)["client"]
     entry |= {"folders": sorted({*served, directory}), "loaded_at": time.time()}
     files.write_json(path, entry)
     paths.folder("outbox")
