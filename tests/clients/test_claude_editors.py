@@ -144,6 +144,8 @@ def test_a_late_plan_mode_is_not_lost_until_a_setting_accepts_that(desktop, clau
         app.control("set_permission_mode", mode="plan")
 
     def accept(wake):
+        agent = {"CLAUDE_CODE_SESSION_ID": "an-agent"}  # opening it would take it from its editor
+        assert "cannot accept" in box.wakeline("attach", wake["id"], env=agent, check=False).stderr
         box.wakeline("config", "hosts.claude.resume_clients", '["vscode"]')
 
     assert is_held_until_accepted(desktop, claude, box, written, accept)

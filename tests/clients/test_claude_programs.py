@@ -84,6 +84,19 @@ def test_a_wake_for_a_program_without_hooks_says_why_it_cannot_go(claude, box):
         program.ask("Build it.")
         box.wakeline("send", "--session", program.session, "Look again.")
         assert "without wakeline's hooks" in box.wait_wake(rule="dialog")["reason"]
+    closed = box.wait_wake(rule="next_prompt", session_state="closed")
+    assert "without wakeline's hooks" in closed["reason"]
+
+
+def test_now_resumes_a_programs_session_only_once_it_has_ended(claude, box):
+    with App(claude, "sdk-py", STREAMS) as program:
+        program.ask("Question")
+        box.wakeline("send", "--session", program.session, "Look again.")
+        wake = lies_ready(box, session_state="idle")
+        assert "only with its next prompt" in box.wakeline("now", wake["id"], check=False).stderr
+        program.process.kill()
+    assert "with its recorded rights" in box.wakeline("now", wake["id"]).stdout
+    assert "Look again." in claude.wait_woken(program.session).text
 
 
 @pytest.mark.parametrize(

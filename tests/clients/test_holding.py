@@ -113,7 +113,7 @@ def test_a_programs_wakes_go_together_with_its_next_prompt(is_open):
             sim.cancel(wake)
     passes = sim.passes
     sim.advance(HOUR)
-    assert sim.passes - passes < 5, "waiting for a prompt must cost nothing"
+    assert is_open or sim.passes - passes < 5, "waiting for a closed program must cost nothing"
     assert sim.inputs() == []
 
     agent.open = True
@@ -127,6 +127,37 @@ def test_a_programs_wakes_go_together_with_its_next_prompt(is_open):
     )
     assert not sim.host.runs
     assert not sim.running
+
+
+@pytest.mark.parametrize("listed", [(), ("sdk",)])
+def test_a_program_that_is_killed_leaves_no_wake_lying_in_silence(listed):
+    sim = simulation(resume_clients={"codex": listed})
+    agent = sim.client(sim.agent(), "sdk")
+    sim.send(agent, "Hello.", if_closed="resume")
+    sim.advance(HOUR)
+    sim.host.kill(agent)
+    sim.advance(MINUTE)
+    assert len(sim.host.runs) == bool(listed)
+    assert ("it waits for its editor or program" in told(sim)) != bool(listed)
+
+
+def test_the_choice_about_editors_covers_no_program():
+    sim = simulation(resume_clients={"codex": ("vscode", "desktop", "acp", "other")})
+    agent = sim.client(sim.agent(), "other", is_program=True)
+    sim.limit(agent, HOUR)
+    sim.host.kill(agent)
+    sim.send(agent, "Hello.", if_closed="resume")
+    sim.advance(2 * HOUR)
+    assert not sim.host.runs
+    assert "add sdk to" in shown(sim)["reason"]
+
+
+def test_the_setting_is_not_advised_for_a_wake_that_it_would_not_send():
+    sim = simulation()
+    agent = sim.client(sim.agent(open=False))
+    sim.send(agent, "Hello.", if_closed="hold")
+    sim.advance(MINUTE)
+    assert shown(sim)["reason"].endswith(f"wakeline now {shown(sim)['id']}")
 
 
 def test_what_lies_ready_goes_the_usual_way_once_a_terminal_has_the_session():

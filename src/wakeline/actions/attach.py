@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 
 from wakeline import hosts
-from wakeline.actions import access, resolver, tasks
+from wakeline.actions import access, callers, resolver, tasks
+from wakeline.core import clients
 from wakeline.core.decision import ATTACH_TIME
 from wakeline.core.errors import UserError
 from wakeline.core.model import Run, Session
@@ -68,9 +69,12 @@ def _hand_over(
         message = f"The session is already open, in {session.cwd}."
         raise UserError("open", message, "Use that terminal: a second one would fork it.")
     session, program = new_flags.settled(session, settings), settings.commands.get(session.host, ())
+    session = session._replace(**observer.observe(session, True).fields)
+    if clients.needs_consent(session, settings):  # once opened here, it is no longer its client's
+        callers.require_right_to_accept_rights()
     for missing in _left_out(session, wrapped=bool(program)):
         say(f"Note: it was started with {missing}. It opens without, and so may have more rights.")
-    return _command(session._replace(**observer.observe(session, True).fields), program)
+    return _command(session, program)
 
 
 def _goes_on(db: database.Database, run: Run) -> bool:

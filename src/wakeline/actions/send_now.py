@@ -1,8 +1,10 @@
 """`now`: sending a wake at once, or again."""
 
+from wakeline import hosts
 from wakeline.actions import access, callers, resolver, tasks
 from wakeline.core import clients
-from wakeline.core.model import Wake
+from wakeline.core.errors import UserError
+from wakeline.core.model import Session, Wake
 from wakeline.core.result import Result
 from wakeline.features.api import Context
 from wakeline.features.continues.rule import CONTINUES
@@ -10,6 +12,8 @@ from wakeline.features.limit import holds, lifting
 from wakeline.store import database, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
+
+_WITH_PROMPT = "A program has the session open, and takes a wake only with its next prompt."
 
 
 def now(given: str) -> Result:
@@ -22,6 +26,10 @@ def now(given: str) -> Result:
         accepted = _accept_rights(context, owed[0]) if owed else ""
         # One that lies ready for a program's prompt is taken back once the rights are accepted.
         ready = [wake for wake in owed if wake.state != "sending" or accepted]
+        needs_prompt = bool(owed) and not accepted and _waits_for_prompt(context, owed[0])
+        if not ready and needs_prompt:
+            hint = "End the program, and run this again to resume its session."
+            raise UserError("not_waiting", f"Nothing to send. {_WITH_PROMPT}", hint)
         if not ready:
             raise resolver.nothing_to("send", named)
         for wake in ready:
@@ -29,13 +37,22 @@ def now(given: str) -> Result:
         enabled = database.is_enabled(context.db)
     ids = [wake.id for wake in ready]
     note = "" if enabled else " wakeline is disabled, so first run: wakeline enable"
-    return Result({"released": ids}, f"Sending {', '.join(ids)} now.{accepted}{note}")
+    names = ", ".join(ids)
+    outcome = f"Released {names}. {_WITH_PROMPT}" if needs_prompt else f"Sending {names} now."
+    return Result({"released": ids}, f"{outcome}{accepted}{note}")
+
+
+def _waits_for_prompt(context: Context, wake: Wake) -> bool:
+    session = SESSIONS.get(context.db, wake.session)
+    if session.presence == "gone" or wakes.running(context.db, session.key):
+        return False
+    return clients.waits_for_prompt(session, context.settings)
 
 
 def _accept_rights(context: Context, wake: Wake) -> str:
     """Let a closed client's session be resumed. Returns what its user should know of that."""
     session = SESSIONS.get(context.db, wake.session)
-    is_held = session.presence == "closed" and clients.needs_consent(session, context.settings)
+    is_held = clients.needs_consent(session, context.settings) and _is_closed(session)
     if not is_held or not session.client:
         return ""
     callers.require_right_to_accept_rights()
@@ -43,6 +60,13 @@ def _accept_rights(context: Context, wake: Wake) -> str:
     lost = session.client["lost"]
     without = f", and so without any {lost}" if lost else ""
     return f" Until a client opens it again, it is resumed with its recorded rights{without}."
+
+
+def _is_closed(session: Session) -> bool:
+    """A client that was killed has fired no hook, so the store may still have it as open."""
+    if session.presence == "closed":
+        return True
+    return hosts.observer(session.host).presence(session, True).state == "closed"
 
 
 def hurry(context: Context, wake: Wake) -> None:

@@ -5,6 +5,7 @@ rights than the session had. And a program that asks and then reads would take a
 answer for its own.
 """
 
+from wakeline.core.launch import Client, ClientName
 from wakeline.core.model import Session
 from wakeline.core.settings import Settings
 
@@ -18,8 +19,13 @@ def is_accepted(session: Session, settings: Settings) -> bool:
     if not client:
         return False
     return bool(client.get("opted_in") or client.get("accepted")) or bool(
-        {client["name"], "all"} & set(listed)
+        {_listed_as(client), "all"} & set(listed)
     )
+
+
+def _listed_as(client: Client) -> ClientName:
+    """Its name in `resume_clients`. A choice about editors must never cover a program."""
+    return "sdk" if client["is_program"] else client["name"]
 
 
 def needs_consent(session: Session, settings: Settings) -> bool:
@@ -55,10 +61,10 @@ def why_held(session: Session) -> str:
     return f"{title} can restrict it in ways that no file records ({lost})"
 
 
-def how_to_accept(session: Session, wake_id: str) -> str:
+def how_to_accept(session: Session, wake_id: str, would_resume: bool) -> str:
+    """The setting is of no help to a wake that waits for its user in any session."""
     assert session.client
-    setting = f"hosts.{session.host}.resume_clients"
-    return (
-        f"to resume it with the rights that were recorded, run: wakeline now {wake_id} "
-        f"(or add {session.client['name']} to {setting})"
-    )
+    advice = f"to resume it with the rights that were recorded, run: wakeline now {wake_id}"
+    if not would_resume:
+        return advice
+    return f"{advice} (or add {_listed_as(session.client)} to hosts.{session.host}.resume_clients)"

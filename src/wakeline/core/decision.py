@@ -80,9 +80,14 @@ def would_resume(wake: Wake, session: Session) -> bool:
 def with_next_prompt(wake: Wake, session: Session) -> str:
     """Why a wake of a program's session has not arrived yet."""
     reason = "it goes with its program's next prompt, since a program expects no other turn"
+    if session.launch is None:
+        reason = (
+            "only a hook can add it to its program's next prompt, and that program last ran "
+            "without wakeline's hooks; have it load the user's settings"
+        )
     if session.presence != "closed":
         return reason
-    return f"{reason}; {clients.how_to_accept(session, wake.id)}"
+    return f"{reason}; {clients.how_to_accept(session, wake.id, would_resume(wake, session))}"
 
 
 def longest_wait(wake: Wake, facts: Facts) -> Verdict | None:
@@ -166,7 +171,7 @@ def _out_of_reach(wake: Wake, facts: Facts, due: float) -> Verdict | None:
     if clients.needs_consent(session, facts.settings):
         reason = (
             f"it is closed, and {clients.why_held(session)}; it goes when you reopen it there; "
-            f"{clients.how_to_accept(session, wake.id)}"
+            f"{clients.how_to_accept(session, wake.id, would_resume(wake, session))}"
         )
         return Verdict("wait", "client", reason, due)
     if not wake.forced and not would_resume(wake, session):

@@ -230,8 +230,12 @@ class Engine:
 
 
 def _awaits_hook(delivery: Delivery, session: Session) -> bool:
-    """Whether nothing can become of the delivery until a hook reports a prompt."""
-    return delivery.route == clients.NEXT_PROMPT and not (delivery.checked_at or session.in_turn)
+    """Whether nothing can become of the delivery until a hook reports a prompt.
+
+    An open session does not count: its program may be killed, which fires no hook.
+    """
+    lies_ready = delivery.route == clients.NEXT_PROMPT and not delivery.checked_at
+    return lies_ready and session.presence == "closed"
 
 
 def _needs_watching(session: Session, verdicts: list[Verdict]) -> bool:

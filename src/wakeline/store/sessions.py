@@ -14,10 +14,16 @@ _CLOSED_AND_DUE = (
 )
 _RECENT_ROOTS = "parent IS NULL AND stirred_at > ? ORDER BY stirred_at DESC"
 
-_BULKY = {"launch": "NULL AS launch", "cursor": "NULL AS cursor", "pins": "'{}' AS pins"}
+_BULKY = {
+    "launch": "CASE WHEN launch IS NOT NULL THEN '{}' END AS launch",  # only whether it was seen
+    "cursor": "NULL AS cursor",
+    "pins": "'{}' AS pins",
+}
 _COLUMNS = ", ".join(_BULKY.get(field, field) for field in Session._fields)
 # For reports: sessions without what only an adapter reads, which is most of the cost of a row.
-BRIEF_SESSIONS = Table(f"(SELECT {_COLUMNS} FROM session)", Session, "key", json=("client", "pins"))
+BRIEF_SESSIONS = Table(
+    f"(SELECT {_COLUMNS} FROM session)", Session, "key", json=("launch", "client", "pins")
+)
 
 
 def find(db: Database, host: str, home: str, session_id: str) -> Session | None:
