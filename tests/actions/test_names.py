@@ -284,3 +284,14 @@ def test_a_long_status_reads_only_the_titles_that_it_shows(desk, monkeypatch):
     monkeypatch.setattr(catalogue, "name_of", lambda _, session: asked.append(session) or "name")
     assert desk.call("status").stdout.count("\nname  codex") == len(asked) == 20
     assert [row["name"] for row in desk.json("status")["wakes"]] == ["name"] * 50 + ["api"] * 50
+
+
+def test_wait_gives_an_ended_tasks_result_whatever_else_its_session_is_owed(desk):
+    session = desk.session("Mend the invoices")
+    task_id = desk.task(session, "billing", ended=True)
+    with filling() as context:
+        TASKS.update(context.db, TASKS.get(context.db, task_id), ended_at=time.time())
+    assert desk.call("wait", "billing", "--timeout", "0s").exit_code == 0
+    later = desk.owe(session)
+    awaited = desk.json("wait", "billing", "--timeout", "0s")["awaited"]
+    assert [each["id"] for each in awaited] == [later.id]

@@ -240,3 +240,8 @@ def test_a_row_of_an_unknown_shape_is_an_unreadable_record(host):
 )
 def test_only_the_end_of_an_answer_can_ask(answer, question):
     assert closing_question(answer) == question
+
+
+def test_a_title_that_some_shell_would_not_keep_as_text_is_not_offered(box, db):
+    asking = woken(db, "a\\' ; touch oops", "Which one?")
+    assert commands(box.json("report")["sessions"][0]) == [f'wakeline reply {asking.id[:8]} "..."']

@@ -1,6 +1,7 @@
 """`reply`, `send --next`, `send --wait` and `send --at reset`, on each real host."""
 
 import re
+import subprocess
 import threading
 
 import pytest
@@ -9,7 +10,9 @@ from harness.tasks import ending
 
 from wakeline.core.settings import Settings
 from wakeline.core.times import parse_rfc3339, rfc3339
-from wakeline.hosts.kit.fakes import Limit, Say, Shell
+from wakeline.hosts.kit.fakes import Hang, Limit, Say, Shell
+from wakeline.store import database
+from wakeline.store.wakes import WAKES
 
 MARGIN = Settings().margin
 PROMPTS = ["First errand.", "Second errand.", "Third errand."]
@@ -46,6 +49,32 @@ def test_send_wait_prints_the_answer_of_its_own_turn_through_a_limit(host, box):
 
     done = box.wakeline("send", "--session", session, "--wait", "What is it?")
     assert done.stdout == "Forty-two.\nSurely so.\n"
+
+
+def test_esc_before_the_first_word_stops_the_line_and_whoever_waits_for_it(host, box):
+    host.model.push(Say("Ready."), Hang())
+    tui = host.open()
+    session = tui.ask("Begin.").session
+    tui.wait_for("Ready.")
+    send = ("send", "--session", session, "--next")
+    with box.spawn("wakeline", *send, "--wait", PROMPTS[0], stdout=subprocess.PIPE) as waiter:
+        try:
+            host.wait_woken(session)
+            box.wait_wake(kind="message", state="delivered")
+            second, third = [box.json(*send, text)["id"] for text in PROMPTS[1:]]
+            box.wait(lambda: heeds_the_running_turn(third))
+            tui.esc()
+            box.wait_wake(id=second, state="blocked")
+            assert (waiter.wait(60), waiter.stdout.read()) == (3, b"")
+        finally:
+            waiter.kill()
+    assert box.wakeline("wait", third, check=False).returncode == 3
+    assert len(host.woken(session)) == 1
+
+
+def heeds_the_running_turn(wake_id):
+    with database.opened(read_only=True) as db:
+        return WAKES.get(db, wake_id).data["heed_from"] == 0
 
 
 def test_a_reply_lets_a_task_go_on_and_wait_ends_with_it(host, box):

@@ -10,7 +10,7 @@ from wakeline.core.questions import closing_question
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
 from wakeline.features.continues.rule import left_alone
-from wakeline.features.task import rounds, tasks
+from wakeline.features.task import journal, rounds, tasks, wording
 from wakeline.hosts.values import Answer
 from wakeline.store import history, wakes
 
@@ -67,8 +67,10 @@ def _of_wakes(
 ) -> Iterator[Need]:
     task = tasks.of_session(context.db, session.key)
     asks = task is not None and task.state == "blocked" and task.reason == rounds.ASKS
-    if asks:
-        yield Need("it asks", _REPLY, closing_question(answer.text) or answer.text)
+    if task and asks:
+        # A job or a message may have had a turn since.
+        asked = wording.without_signal(journal.answer(task.id), task.code).strip() or answer.text
+        yield Need("it asks", _REPLY, closing_question(asked) or asked)
     alike: dict[Need, list[Wake]] = {}
     for wake in owed:
         need = None if asks and wake.kind == "task" else _of_wake(context, session, wake)

@@ -156,7 +156,9 @@ class _Names:
         """The handiest name that the resolver takes for this session and no other."""
         session = listed.session
         for name in self._candidates(listed):
-            if name and name != "." and not name.startswith("-") and self._means(name, session):
+            # In fish, a backslash is not plain text even within single quotes.
+            is_plain = name not in ("", ".") and not name.startswith("-") and "\\" not in name
+            if is_plain and self._means(name, session):
                 return name
         return session.id or wakes.open_for(self._db, session.key)[0].id
 

@@ -112,7 +112,7 @@ def wakes_named(db: Database, given: str) -> list[Wake]:
 
     If none is open, it is the last one that has ended.
     """
-    if labelled := _labelled(db, given):
+    if labelled := tasks_labelled(db, given):
         return _wakes_of_task(db, labelled[0])
     meant = _label_or_id(db, given)
     groups = _groups_of_wakes(db, meant)
@@ -152,7 +152,7 @@ def tasks_named(db: Database, given: str | None) -> list[Task]:
     if given is None:
         return _tasks_here(db)
     # A short label such as "db" may also be how another task's id begins.
-    if labelled := _labelled(db, given):
+    if labelled := tasks_labelled(db, given):
         return labelled
     found = tasks.starting_with(db, _label_or_id(db, one_line(given, len(given))))
     owed = [match for match in found if match.ended_at is None]
@@ -175,7 +175,7 @@ def task(db: Database, given: str | None) -> Task:
 def job(db: Database, given: str) -> Job | None:
     """The job that `given` names by its label, its id or a wake's, else that session's latest."""
     meant = _label_or_id(db, given)
-    if not is_id(meant) or _labelled(db, meant):
+    if not is_id(meant) or tasks_labelled(db, meant):
         return None
     latest = (jobs.latest_of(db, owner.key) for owner in _stored_like(db, meant))
     found = jobs.starting_with(db, meant) or list(filter(None, latest))
@@ -186,7 +186,7 @@ def job(db: Database, given: str) -> Job | None:
 
 def jobs_among(db: Database, given: str, candidates: list[Job]) -> list[Job]:
     """The one that `given` names, or those of that session."""
-    if labelled := _labelled(db, given):
+    if labelled := tasks_labelled(db, given):
         return [match for match in candidates if match.session == labelled[0].session]
     meant = _label_or_id(db, given)
     if not is_id(meant):
@@ -215,7 +215,7 @@ def schedule(db: Database, now: float, given: str, owner: int | None, exact: boo
 def paused_schedule(db: Database, now: float, given: str) -> Schedule | None:
     """The one whose id `given` alone fits. It has no open wake to be found by."""
     found = schedules.unexpired(db, now, None, given) if is_id(given) else []
-    if len(found) != 1 or not found[0].paused or _labelled(db, given):
+    if len(found) != 1 or not found[0].paused or tasks_labelled(db, given):
         return None
     rivals = [
         group.fit
@@ -232,7 +232,7 @@ def is_id(given: str) -> bool:
     return 0 < len(given) <= 128 and given.replace("-", "").replace("_", "").isalnum()
 
 
-def _labelled(db: Database, given: str) -> list[Task]:
+def tasks_labelled(db: Database, given: str) -> list[Task]:
     """No label can stand in for a whole id, which is what programs pass on."""
     found = tasks.labelled(db, one_line(given))
     if found and (WAKES.find(db, given) or any(s.id == given for s in _stored_like(db, given))):
@@ -246,7 +246,7 @@ def _stored_like(db: Database, given: str) -> list[Session]:
 
 
 def _by_label_or_id(db: Database, given: str) -> Session | None:
-    if labelled := _labelled(db, given):
+    if labelled := tasks_labelled(db, given):
         return SESSIONS.get(db, labelled[0].session)
     found = sessions_like(db, given)
     if len(found) > 1:
@@ -256,7 +256,7 @@ def _by_label_or_id(db: Database, given: str) -> Session | None:
 
 def _label_or_id(db: Database, given: str) -> str:
     """The whole id of what a name fits, or "". A task's label or an id stays as it is."""
-    if not given or _labelled(db, given) or _starts_an_id(db, given):
+    if not given or tasks_labelled(db, given) or _starts_an_id(db, given):
         return given
     search = Search(db, given)
     found = search.whole_name()

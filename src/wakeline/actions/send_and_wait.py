@@ -4,6 +4,7 @@ The store says when something has happened. Only then is the session's record re
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 
 from wakeline import hosts
 from wakeline.actions import access, callers, messages, resolver, waiting
@@ -15,9 +16,12 @@ from wakeline.features.api import Context
 from wakeline.features.continues import arming
 from wakeline.features.message.trigger import Message
 from wakeline.features.task.trigger import LAST_WORD
-from wakeline.store import sessions, wakes
+from wakeline.store import history, sessions, wakes
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
+
+_FINISHED = events.TurnEnded(0, "ok").in_words()
+_INTERRUPTED = events.TurnEnded(0, "interrupted").in_words()
 
 
 class _Reader:
@@ -26,7 +30,7 @@ class _Reader:
     def __init__(self, session: Session) -> None:
         self._observer = hosts.observer(session.host)
         self._session = session._replace(**self._observer.observe(session, True).fields)
-        self._has_message = False
+        self.received_at: float | None = None
         self.answer = ""
         self.ending: events.TurnEnded | None = None  # of the first turn since that finished well
         self.is_complete = False  # another turn has begun since
@@ -42,8 +46,9 @@ class _Reader:
                 return
 
     def _take(self, event: events.Event, token: str | None) -> None:
-        if not self._has_message:
-            self._has_message = isinstance(event, events.Received) and event.token == token
+        if self.received_at is None:
+            if isinstance(event, events.Received) and event.token == token:
+                self.received_at = event.at
         elif isinstance(event, events.TurnStarted):
             self.is_complete = self.ending is not None
             self.answer = self.answer if self.is_complete else ""
@@ -96,10 +101,25 @@ def _follow(
             read_at = session.stirred_at
             reader.read_on(wake.delivery)
         if is_settled or reader.is_complete:
-            return "answered", "the turn finished", 0
+            overtaken = _overtaken(context, session, reader.received_at or 0)
+            return overtaken or ("answered", _FINISHED, 0)
         if not reader.ending and (stop := _stopped_for_good(context, session)):
             return stop
     return "waiting", "the timeout has passed, and nothing was cancelled", waiting.TIMED_OUT
+
+
+def _overtaken(context: Context, session: Session, since: float) -> tuple[str, str, int] | None:
+    """How the message's turn ended, if the turn that has finished well does not continue it."""
+    entries = reversed(history.latest(context.db, -1, since, session.key))
+    endings = [entry.detail for entry in entries if entry.what in ("ended", "stopped")]
+    cut_short = list(takewhile(lambda ending: ending != _FINISHED, endings))
+    if _INTERRUPTED in cut_short:
+        return "interrupted", _INTERRUPTED, waiting.NEEDS_YOU
+    was_to_go_on = any(
+        context.kind_of(wake).carries_on and (wake.ended_at or context.now) >= since
+        for wake in wakes.of_session(context.db, session.key)
+    )
+    return ("failed", cut_short[0], 1) if cut_short and not was_to_go_on else None
 
 
 def _stopped_for_good(context: Context, session: Session) -> tuple[str, str, int] | None:

@@ -10,6 +10,7 @@ from wakeline.core.text import one_line
 from wakeline.features.api import Context
 from wakeline.features.job import wording
 from wakeline.features.job.jobs import JOBS, Job
+from wakeline.features.message import follow_ups
 from wakeline.features.task.tasks import TASKS
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -51,6 +52,9 @@ def standing(context: Context, named: Wake) -> Standing:
         return Standing(task.id, "task", task.state, task.reason, code)
     if not (wake := WAKES.find(db, named.id)):
         return Standing(named.id, named.kind, "cancelled", "it is no longer in the store", 1)
+    if ahead := follow_ups.stuck_behind(context, wake):
+        reason = f"it waits behind {ahead.kind} {ahead.id}, which needs you: {ahead.reason}"
+        return Standing(wake.id, wake.kind, "blocked", reason, NEEDS_YOU)
     if task or wake.state in ("waiting", "sending"):
         row = status.describe(context, wake, context.facts()(SESSIONS.get(db, wake.session)))
         return Standing(wake.id, wake.kind, task.state if task else wake.state, row["reason"], None)
@@ -63,10 +67,23 @@ def _awaited(context: Context, given: str) -> list[Wake]:
     if not named:
         raise resolver.nothing_to("wait for", named)
     named = [wake for wake in named if wake.kind != "schedule"] or named
+    named = _of_ended_task(context, given, named) or named
     for wake in named:
         if wake.ended_at is None and not JOBS.find(context.db, wake.source):
             callers.refuse_own_session(context.db, wake.session)
     return list({wake.source or wake.id: wake for wake in named}.values())
+
+
+def _of_ended_task(context: Context, given: str, named: list[Wake]) -> list[Wake]:
+    """A script gets the same result for a label just before its task ends as just after.
+
+    Only what was ordered for the session since then takes the task's place.
+    """
+    task = next(iter(resolver.tasks_labelled(context.db, given)), None)
+    if not task or task.ended_at is None:
+        return []
+    later = [wake for wake in named if wake.kind != "schedule" and wake.created_at > task.ended_at]
+    return later or WAKES.select(context.db, "id = ?", task.id)
 
 
 def _of_job(job: Job) -> Standing:

@@ -123,6 +123,9 @@ def _in_full(row: Row) -> Iterator[str]:
     yield from (f"{_QUOTE}{line}".rstrip() for line in (row["answer"] or "").splitlines())
     for need in row["needs"]:
         yield f"  Needs you: {need['why']}"
+        question = need["question"] or ""
+        if question.split() != (row["answer"] or "").split()[-len(question.split()) :]:
+            yield from (f"{_QUOTE}{line}".rstrip() for line in question.splitlines())
         yield from _commands(need)
 
 

@@ -3,9 +3,13 @@
 from itertools import pairwise
 
 import pytest
+from sim.host import HANG
+from sim.night import Night
 from sim.simulation import HOUR, MINUTE, Simulation
 
+from wakeline.actions import needs, send_and_wait, waiting
 from wakeline.core.events import Failure
+from wakeline.hosts.values import Answer
 
 PROMPTS = ["<one>", "<two>", "<three>"]
 
@@ -107,3 +111,79 @@ def test_one_that_is_cancelled_leaves_the_line(sim):
     sim.cancel(line_up(sim, agent)[1])
     sim.advance(HOUR)
     assert turns(sim) == ["<one>", "<three>"]
+
+
+def exit_codes(sim, line):
+    with sim.command() as context:
+        return [waiting.standing(context, wake).exit_code for wake in line]
+
+
+def test_a_turn_that_is_cut_off_with_no_row_stops_a_line_that_was_made_during_it(sim):
+    agent = sim.agent(script=[HANG])
+    sim.host.prompt(agent)
+    sim.advance(10)
+    line = line_up(sim, agent)
+    sim.advance(10)
+    sim.host.kill(agent)
+    sim.advance(HOUR)
+    assert turns(sim) == []
+    assert exit_codes(sim, line) == [waiting.NEEDS_YOU] * 3
+
+    now_for_session(sim)
+    sim.advance(HOUR)
+    assert turns(sim) == PROMPTS
+
+
+def test_after_esc_to_cancel_the_blocked_one_does_not_send_the_rest(sim):
+    agent = sim.agent()
+    line_up(sim, agent)
+    sim.advance(10)
+    sim.host.escape(agent)
+    sim.host.prompt(agent)
+    sim.advance(HOUR)
+    sim.cancel(*sim.wakes(state="blocked"))
+    sim.advance(HOUR)
+    assert turns(sim) == ["<one>"]
+
+    sim.hurry(*sim.wakes(state="blocked"))
+    sim.advance(HOUR)
+    assert turns(sim) == ["<one>", "<three>"]
+
+
+def test_a_task_that_asks_keeps_the_line_waiting_and_its_question_in_the_report():
+    night = Night(answers=["Which store?\nBLOCKED {}", "Noted.", "DONE {}"])
+    line = line_up(night, night.worker)
+    night.advance(HOUR)
+    assert len(night.inputs()) == 1
+    assert exit_codes(night, line) == [waiting.NEEDS_YOU] * 3
+
+    night.send(night.worker, "The build is green.")
+    night.advance(HOUR)
+    with night.command() as context:
+        [need] = needs.of_session(context, night.session(night.worker), "closed", Answer("Noted."))
+    assert need.question == "Which store?"
+
+    night.hurry(night.wake)
+    night.advance(HOUR)
+    assert (night.task.state, turns(night)[3:]) == ("done", PROMPTS)
+
+
+@pytest.mark.parametrize(
+    ("ending", "exit_code"),
+    [
+        (HANG, waiting.NEEDS_YOU),
+        (Failure("other", "Bad request."), 1),
+        (Failure("transient", "Overloaded."), None),
+    ],
+)
+def test_a_later_turn_answers_a_message_only_if_it_continues_its_turn(sim, ending, exit_code):
+    agent, since = sim.agent(script=[ending]), sim.now
+    sim.send(agent, "What is it?")
+    sim.advance(2 * MINUTE)
+    if ending == HANG:
+        sim.host.escape(agent)
+    sim.host.prompt(agent)
+    sim.advance(HOUR)
+    with sim.command() as context:
+        found = send_and_wait._overtaken(context, sim.session(agent), since)
+    assert (found and found[2]) == exit_code

@@ -2,7 +2,9 @@
 
 from wakeline.core.model import WakeKind
 from wakeline.features.api import Feature
-from wakeline.features.message.follow_ups import OneTurnEach
+from wakeline.features.message.follow_ups import HeedRunningTurn, OneTurnEach
 from wakeline.features.message.trigger import Messages
 
-FEATURE = Feature(kinds=(WakeKind("message"),), trigger=Messages, rule=OneTurnEach)
+FEATURE = Feature(
+    kinds=(WakeKind("message"),), trigger=Messages, chores=(HeedRunningTurn,), rule=OneTurnEach
+)

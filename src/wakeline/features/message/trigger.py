@@ -27,6 +27,9 @@ class Messages(Trigger):
         if wake.state == "waiting" and wake.forced:
             follow_ups.release(context, wake)
 
+    def on_cancel(self, context: Context, wake: Wake) -> None:
+        follow_ups.keep_halted(context, wake)
+
     def typed(self, context: Context, wake: Wake) -> str:
         return wake.text.partition("\n")[2] if wake.data.get("by_user") else ""
 
