@@ -14,6 +14,7 @@ from wakeline.core.result import Result
 from wakeline.core.text import plain
 from wakeline.features.api import Context
 from wakeline.features.continues import arming
+from wakeline.features.continues.rule import CONTINUES
 from wakeline.features.message.trigger import Message
 from wakeline.features.task.trigger import LAST_WORD
 from wakeline.store import history, sessions, wakes
@@ -111,10 +112,13 @@ def _follow(
 def _overtaken(context: Context, session: Session, since: float) -> tuple[str, str, int] | None:
     """How the message's turn ended, if the turn that has finished well does not continue it."""
     entries = reversed(history.latest(context.db, -1, since, session.key))
-    endings = [entry.detail for entry in entries if entry.what in ("ended", "stopped")]
-    cut_short = list(takewhile(lambda ending: ending != _FINISHED, endings))
+    earlier = list(takewhile(lambda entry: entry.detail != _FINISHED, entries))
+    cut_short = [entry.detail for entry in earlier if entry.what in ("ended", "stopped")]
     if _INTERRUPTED in cut_short:
         return "interrupted", _INTERRUPTED, waiting.NEEDS_YOU
+    for entry in earlier:
+        if entry.kind in CONTINUES and entry.what in NEEDS_PERSON:
+            return entry.what, entry.detail, 1 if entry.what == "failed" else waiting.NEEDS_YOU
     was_to_go_on = any(
         context.kind_of(wake).carries_on and (wake.ended_at or context.now) >= since
         for wake in wakes.of_session(context.db, session.key)

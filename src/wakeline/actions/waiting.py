@@ -83,7 +83,8 @@ def _of_ended_task(context: Context, given: str, named: list[Wake]) -> list[Wake
     if not task or task.ended_at is None:
         return []
     later = [wake for wake in named if wake.kind != "schedule" and wake.created_at > task.ended_at]
-    return later or WAKES.select(context.db, "id = ?", task.id)
+    own = WAKES.find(context.db, task.id)
+    return later or ([own] if own else [])
 
 
 def _of_job(job: Job) -> Standing:

@@ -172,7 +172,7 @@ def test_a_task_that_asks_keeps_the_line_waiting_and_its_question_in_the_report(
     ("ending", "exit_code"),
     [
         (HANG, waiting.NEEDS_YOU),
-        (Failure("other", "Bad request."), 1),
+        (Failure("other", "Bad request."), waiting.NEEDS_YOU),
         (Failure("transient", "Overloaded."), None),
     ],
 )
