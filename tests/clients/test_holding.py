@@ -204,3 +204,18 @@ def test_a_continue_never_rides_on_a_programs_new_question():
     sim.host.kill(agent)
     sim.advance(MINUTE)
     assert len(sim.host.runs) == 1
+
+
+def test_a_continue_is_not_dropped_because_a_program_has_opened_its_session():
+    sim = simulation()
+    agent = sim.agent()
+    sim.limit(agent, HOUR)
+    sim.advance(MINUTE)
+    sim.client(agent, "sdk")
+    sim.advance(2 * HOUR)
+    assert shown(sim)["rule"] == "program"
+
+    sim.host.kill(agent)
+    sim.advance(MINUTE)
+    assert (shown(sim)["rule"], sim.inputs()) == ("client", [])
+    assert "it waits for its editor or program" in told(sim)

@@ -161,16 +161,18 @@ def _out_of_reach(wake: Wake, facts: Facts, due: float) -> Verdict | None:
     if session.presence == "busy" and facts.kind_of(wake).carries_on:
         return Verdict("wait", "busy", "the session is in a turn", due)
     if clients.waits_for_prompt(session, facts.settings):
-        if facts.kind_of(wake).carries_on:  # beside a new question, "go on" would mislead
+        if not facts.kind_of(wake).carries_on:  # beside a new question, "go on" would mislead
+            return None
+        if session.presence != "closed":
             return Verdict("wait", "program", "its program has the session open", due, watch=True)
-        return None
     if session.presence != "closed":
         return None
     if facts.now < session.attach_until <= facts.now + ATTACH_TIME:
         return Verdict("wait", "attaching", "you are opening the session", session.attach_until)
     if clients.needs_consent(session, facts.settings):
+        by_reopening = "" if clients.is_program(session) else "it goes when you reopen it there; "
         reason = (
-            f"it is closed, and {clients.why_held(session)}; it goes when you reopen it there; "
+            f"it is closed, and {clients.why_held(session)}; {by_reopening}"
             f"{clients.how_to_accept(session, wake.id, would_resume(wake, session))}"
         )
         return Verdict("wait", "client", reason, due)

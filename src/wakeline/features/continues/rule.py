@@ -13,7 +13,8 @@ class StillWanted(Rule):
     def once_due(self, wake: Wake, facts: Facts, due: float) -> Verdict | None:
         if wake.kind not in CONTINUES:
             return None
-        if why := left_alone(facts.session, facts.settings):
+        # A program's own stop is owed no continue, so this one is from before it took the session.
+        if why := left_alone(facts.session._replace(client=None), facts.settings):
             return Verdict("expired", "ignored", f"the session is left alone: {why}")
         if facts.now - max(due, wake.deferred_to) > STALE_AFTER:
             return Verdict("expired", "overdue", "it was more than 24 hours overdue")
