@@ -223,7 +223,8 @@ def test_a_program_gets_the_answer_to_its_own_question_and_keeps_its_limits(open
         assert program.ask(session, "Second?") == "Two."
         assert delivered(box) == ["the session was told with its program's prompt"]
 
-    send(box, session, "Later news.")
+    box.wakeline("send", "--session", session, "Later news.")
+    box.wait(lambda: "waits for the next prompt" in box.wakeline("history").stdout)
     box.wait(lambda: list(box.state.glob("outbox/*.prompt.message")))
     with Program(opencode) as program:
         assert program.ask(session, "Third?") == "Three."

@@ -90,7 +90,9 @@ def _launch(payload: Json) -> dict[str, Any]:
     known = launch.for_provider(entry["launch"], payload["provider"], os.environ)
     for folder in entry["folders"]:
         known = launch.ROLE.completed(known, os.environ, folder)
-    return {"launch": known, "headless": entry["headless"], "client": entry.get("client")}
+    client = entry.get("client")
+    headless = client["is_program"] if client else entry["headless"]
+    return {"launch": known, "headless": headless, "client": client}
 
 
 def _is_session(text: str) -> bool:
