@@ -187,7 +187,10 @@ class Engine:
         )
         session = obstacles.foresee(self._runtime, session)
         SESSIONS.update(self._db, session, look_at=None)
-        verdicts = self._courier.dispatch(self._facts(session), presence)
+        facts = self._facts(session)
+        verdicts = self._courier.dispatch(facts, presence)
+        for chore in self.chores:
+            chore.after_look(facts)
         nudged = SESSIONS.get(self._db, session.key).look_at is not None
         SESSIONS.update(
             self._db, session, look_at=0 if nudged else self._next_look(session, verdicts)
@@ -227,8 +230,12 @@ class Engine:
 
 
 def _awaits_hook(delivery: Delivery, session: Session) -> bool:
-    """Whether nothing can become of the delivery until a hook reports a prompt."""
-    return delivery.route == clients.NEXT_PROMPT and not (delivery.checked_at or session.in_turn)
+    """Whether nothing can become of the delivery until a hook reports a prompt.
+
+    An open session does not count: its program may be killed, which fires no hook.
+    """
+    lies_ready = delivery.route == clients.NEXT_PROMPT and not delivery.checked_at
+    return lies_ready and session.presence == "closed"
 
 
 def _needs_watching(session: Session, verdicts: list[Verdict]) -> bool:

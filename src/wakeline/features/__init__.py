@@ -27,6 +27,7 @@ ORDER = (
     "ceiling",
     "discovery",
     "pruning",
+    "presence",
     # After all that can start a run or write history, so that these see it in the same pass.
     "keep_awake",
     "notify",

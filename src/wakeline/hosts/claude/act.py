@@ -41,6 +41,10 @@ class ClaudeActor(api.Actor):
         box.put(parcel.text)
         box.touch("bell")
 
+    def point_to_notice(self, session: Session) -> None:
+        """The mod hears the bell too, and reads the line."""
+        Outbox(NAME, session.home, session.id).touch("bell")
+
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         command = _headless(session, parcel.text, program)
         if parcel.max_cost is None:

@@ -37,6 +37,9 @@ class OpenCodeHooks(api.Hooks):
             note["parent"] = payload["root"]
         elif event == "used":
             note |= _launch(payload)
+        elif event == "shown":  # the screen is told where its line will be
+            paths.folder("outbox")
+            return 0, Outbox(NAME, home, session).path("notice"), note
         return 0, "", note
 
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
@@ -61,6 +64,8 @@ def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, 
     if clients.is_electron(binary):  # it sets variables after its start, and this hook has them
         env = dict(os.environ)
     entry = launch.describe(binary, argv, env)
+    if not env:  # they are not known, but this hook has those that tell a program from an editor
+        entry["client"] = launch.describe(binary, argv, os.environ)["client"]
     entry |= {"folders": sorted({*served, directory}), "loaded_at": time.time()}
     files.write_json(path, entry)
     paths.folder("outbox")
@@ -85,7 +90,9 @@ def _launch(payload: Json) -> dict[str, Any]:
     known = launch.for_provider(entry["launch"], payload["provider"], os.environ)
     for folder in entry["folders"]:
         known = launch.ROLE.completed(known, os.environ, folder)
-    return {"launch": known, "headless": entry["headless"], "client": entry.get("client")}
+    client = entry.get("client")
+    headless = client["is_program"] if client else entry["headless"]
+    return {"launch": known, "headless": headless, "client": client}
 
 
 def _is_session(text: str) -> bool:
