@@ -4,7 +4,7 @@ import pytest
 from sim.night import Night
 from sim.simulation import DAY, HOUR, MINUTE
 
-from wakeline.features.task import journal
+from wakeline.features.task import gate, journal
 from wakeline.store import wakes
 
 PASSED = {"exit_code": 0, "output": "", "ended_at": 1}
@@ -12,8 +12,8 @@ FAILED = {"exit_code": 2, "output": "4 of 38 stories fail", "ended_at": 1}
 CHECK = {"check": "make test"}
 
 
-def gated(results, gate=CHECK, **options):
-    night = Night(more={"gate": gate}, **options)
+def gated(results, column=CHECK, **options):
+    night = Night(more={"gate": column}, **options)
     night.checks = list(results)
     return night
 
@@ -99,3 +99,16 @@ def test_a_failed_prepare_spends_no_token_and_now_runs_it_again():
     night.advance(HOUR)
     assert (night.task.state, night.checks) == ("done", [])
     assert "The prompt." in night.inputs()[0].text
+
+
+@pytest.mark.parametrize(("passed", "runs_again"), [(True, False), (False, True)])
+def test_a_reply_prepares_only_a_tree_that_is_not_prepared_and_then_as_an_agents(
+    passed, runs_again
+):
+    night = gated([], {**CHECK, "prepare": "npm ci", "last_prepare": {"passed": passed}})
+    more = gate.for_more_work(night.task, night.session(night.worker))
+    assert ("prepare" in more, more["agents_tree"], more["check"]) == (
+        runs_again,
+        True,
+        "make test",
+    )

@@ -1,9 +1,10 @@
 """Where `--check` and `--prepare` run, on the real hosts."""
 
 import json
+import threading
 
 import pytest
-from harness.tasks import ending, supervise, task
+from harness.tasks import ending, supervise, task, wait_task
 
 from wakeline.hosts.kit.fakes import Shell
 from wakeline.keeper import gate
@@ -62,14 +63,16 @@ def test_a_sandbox_with_no_way_in_is_refused_when_the_task_is_added(claude, box)
     assert "--check-outside" in supervise(claude, *follower, check=False).stderr
 
 
-def test_a_sandbox_that_was_turned_on_since_blocks_the_check(claude, box):
-    turn_on = f"""cp {box.root / "on.json"} "$HOME/.claude/settings.json" """
-    settings = json.loads((claude.home / "settings.json").read_text())
-    (box.root / "on.json").write_text(json.dumps(settings | {"sandbox": {"enabled": True}}))
-    claude.model.push(ending())
-    options = ["--prepare", turn_on, "--check", "touch checked", "--fg"]
-    done = supervise(claude, *options, "Work.", check=False, timeout=200)
-    assert done.returncode == 3 and "sandbox is on" in done.stderr
+def test_the_sessions_record_tells_of_a_sandbox_that_the_settings_no_longer_show(claude, box):
+    released = threading.Event()
+    claude.model.push(ending(gate=released))
+    supervise(claude, "--at", "2099-01-01T00:00:00Z", "--check", "touch checked", "Work.")
+    claude.configure({"sandbox": {"enabled": True}})
+    box.wakeline("now", task(box)["id"])
+    claude.model.wait_for(lambda request: "Work." in request.text)
+    claude.configure({"sandbox": {"enabled": False}})
+    released.set()
+    assert "has run with Claude Code's sandbox on" in wait_task(box, state="blocked")["reason"]
     assert not (box.project / "checked").exists()
 
 

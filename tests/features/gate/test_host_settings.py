@@ -73,8 +73,9 @@ def test_the_users_untracked_deny_rules_hold_in_a_worktree_and_in_its_followers(
     assert files_on(box, "wakeline/second") == ["a.txt", "allowed"]
 
 
-def test_an_agents_prepare_runs_in_the_sandbox_and_what_it_plants_is_found(codex, box):
-    codex.configure({"default_permissions": ":danger-full-access"})
+@pytest.mark.parametrize("flags", [IN_WORKSPACE, []], ids=["by flag", "by trust"])
+def test_an_agents_prepare_runs_in_the_sandbox_and_what_it_plants_is_found(codex, box, flags):
+    codex.configure({"default_permissions": ":danger-full-access"} if flags else {})
     commit(box, {"setup.sh": "true"})
     script = f"touch {box.root}/escaped; {writing('skills/x/SKILL.md', 'planted')}"
     (box.project / ".agents").mkdir()
@@ -83,8 +84,8 @@ def test_an_agents_prepare_runs_in_the_sandbox_and_what_it_plants_is_found(codex
     commit(box, {"a.txt": "a"})
     codex.model.push(Shell(writing("setup.sh", script)), ending())
     options = ["--worktree", "--prepare", "sh setup.sh", "Work."]
-    supervise(codex, "--label", "first", *options, flags=IN_WORKSPACE)
-    supervise(codex, "--after", "first", "--label", "second", *options, flags=IN_WORKSPACE)
+    supervise(codex, "--label", "first", *options, flags=flags)
+    supervise(codex, "--after", "first", "--label", "second", *options, flags=flags)
     second = halted(box, "second")
     assert second["state"] == "blocked" and ".agents/skills/x/SKILL.md" in second["reason"]
     assert not (box.root / "escaped").exists()

@@ -1,5 +1,6 @@
 """What Claude Code loads from a project, and whether its sandbox, which has no way in, is on."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from wakeline.hosts.kit import launches
 from wakeline.hosts.kit.install_advice import value
 from wakeline.hosts.values import Refused
 
+_TOLD_OF_SANDBOX = re.compile(rb'"attachment":\s*\{"type":\s*"sandbox_instructions"')
 _FOLDERS = ("hooks", "plugins", "skills", "commands", "agents", "workflows", "rules")
 
 
@@ -25,10 +27,21 @@ class ClaudeProject(api.Project):
         for folder in (Path(session.cwd), *_repository_of(Path(session.cwd))):
             if cause := _confinement(known, session.home, str(folder)):
                 raise Refused("blocked", cause)
+        if session.id and _has_had_sandbox(session):
+            raise Refused("blocked", "the session has run with Claude Code's sandbox on")
         return super().sandbox(session, program)
 
 
 ROLE = ClaudeProject()
+
+
+def _has_had_sandbox(session: Session) -> bool:
+    """Whatever the settings say by now, the transcript shows that the model was told of one."""
+    try:
+        with open(session.record, "rb") as transcript:
+            return any(_TOLD_OF_SANDBOX.search(line) for line in transcript)
+    except OSError:
+        raise Refused("blocked", "its record does not show whether it has a sandbox") from None
 
 
 def _repository_of(folder: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session
 from wakeline.hosts.codex import launch, providers, rollout
-from wakeline.hosts.kit import launches, records
+from wakeline.hosts.kit import install_advice, launches, records
 from wakeline.hosts.values import Refused, Sandbox
 from wakeline.system import environment
 
@@ -66,16 +66,46 @@ def of_session(session: Session, program: Sequence[str]) -> list[str]:
 def _before_first_turn(session: Session) -> list[str]:
     """With no record yet, Codex works the sandbox out from its settings and the launch's flags."""
     known = launches.of_home(session)
-    flags, mode = [], _mode_in(known["flags"])
+    flags, mode = [], _mode_in(known["flags"]) or _mode_by_settings(session)
     for flag, values in launch.FLAGS.parse(known["flags"]):
         if flag in launch.FOR_TERMINALS:
             flags += [flag, *values]
         elif flag == "--ignore-user-config":  # which `codex sandbox` lacks
-            mode = mode or providers.settings(session.home, known).get("sandbox_mode", "read-only")
+            mode = mode or "read-only"
             flags[:0] = _NARROWEST_WORKSPACE
     if mode:
         flags += ["-c", f"sandbox_mode={json.dumps(mode)}"]
     return flags
+
+
+def _mode_by_settings(session: Session) -> str:
+    """`codex sandbox` heeds a permission profile, but is otherwise read-only unless it is told.
+
+    Not every layer of the settings is read here, so they never give more than the workspace.
+    """
+    settings, folder = (
+        providers.settings(session.home, launches.of_home(session)),
+        Path(session.cwd),
+    )
+    above = [folder, *folder.parents]
+    top = next((place for place in above if (place / ".git").exists()), folder)
+    inside = above[: above.index(top) + 1]
+    of_project = "".join(_text(place / ".codex" / "config.toml") for place in inside)
+    if "default_permissions" in settings or re.search("default_permissions|read-only", of_project):
+        return ""
+    # A worktree is trusted if the checkout that it was made from is.
+    checkouts = re.findall(r"^gitdir: (.+)/\.git/worktrees/", _text(top / ".git"))
+    trusts = (
+        install_advice.value(settings, "projects", str(place), "trust_level")
+        for place in inside + checkouts
+    )
+    is_trusted = next(filter(None, trusts), "") == "trusted"
+    mode = settings.get("sandbox_mode", "workspace-write" if is_trusted else "")
+    return "workspace-write" if mode in ("workspace-write", _FULL_ACCESS) else ""
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
 
 def _mode_in(flags: Sequence[str]) -> str:
