@@ -238,7 +238,7 @@ class ScriptedHost:
         return session.id in self.agents and self.agents[session.id].goal_turns > 0
 
     def start(self, name, command):
-        session_id, host = command.argv
+        session_id, host = command.argv[0], command.argv[-1]
         if not session_id:
             session_id = f"{host}{len(self.agents) + 1}"
             # The scripted limit is that of `HOST`.

@@ -9,7 +9,7 @@ from wakeline.core.model import Session
 from wakeline.core.result import Result
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import ceiling, gate, shell_environment, starting
+from wakeline.features.task import ceiling, gate, relay, shell_environment, starting
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import in_worktree
 from wakeline.store.sessions import SESSIONS
@@ -34,7 +34,7 @@ def finished_task(context: Context, given: str) -> Task | None:
 
 
 def add(earlier: Task, text: str) -> Result:
-    """It has the earlier task's flags, check and bounds, and this shell's environment."""
+    """It has the earlier task's hosts, flags, check and bounds, and this shell's environment."""
     if ceiling.is_set(earlier.ceiling):  # the new task has as much again
         callers.require_right_to_raise_ceilings()
     Worktree(earlier.tree, os.environ).require()
@@ -42,12 +42,15 @@ def add(earlier: Task, text: str) -> Result:
         session = SESSIONS.get(context.db, earlier.session)
         if session.id:
             starting.refuse_second(context.db, session)
-        spec, digest = shell_environment.share_for(context, _spec(context, earlier, session, text))
+        spec = _spec(context, earlier, session, text)
+        others = relay.listed(earlier.relay, session)[1:]
+        spec, digest = shell_environment.share_for(context, spec, others)
         tree = {name: value for name, value in earlier.tree.items() if name not in _OF_ITS_OWN_WORK}
         more = {
             "tree": {**tree, "start_at": f"refs/heads/{tree['branch']}"},
             "gate": gate.for_more_work(earlier, session),
             "ceiling": {name: value for name, value in earlier.ceiling.items() if name in _BOUNDS},
+            "relay": earlier.relay,
             "allowed": earlier.allowed,
             "env_digest": digest,
             **(queueing.fields(context.now, 0, None) if earlier.in_queue else {}),

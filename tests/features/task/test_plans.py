@@ -6,6 +6,8 @@ from sim.simulation import DAY, HOUR, MINUTE, Simulation
 
 from wakeline.actions import plans, queueing
 from wakeline.core.events import EXACT, Failure
+from wakeline.features.schedule import changes
+from wakeline.features.schedule.schedules import SCHEDULES, Schedule
 from wakeline.features.task import plan_progress, starting, steps
 from wakeline.features.task.rounds import TaskSpec
 from wakeline.features.task.tasks import TASKS
@@ -167,7 +169,8 @@ def test_a_long_limit_hands_the_work_over_and_the_first_session_is_never_resumed
     sim.advance(10)
     first = sim.task.session
     with sim.command() as context:
-        context.owe(first, "schedule", sim.now + 4 * HOUR, text="Look.", if_closed="resume")
+        hourly = Schedule("", 0, "Look.", sim.now, sim.now + HOUR, every=HOUR, if_closed="resume")
+        changes.add(context, hourly, SESSIONS.get(sim.db, first))
         context.owe(first, "job", sim.now + 5 * HOUR, text="A result.", if_closed="resume")
         context.owe(first, "message", sim.now + 2 * MINUTE, text="Mind the tax.")
     sim.host.limited_until = sim.now + 3 * HOUR
@@ -182,7 +185,7 @@ def test_a_long_limit_hands_the_work_over_and_the_first_session_is_never_resumed
     for part in ("Half of it is in cart.py.", "+def total():", "Codex"):
         assert part in taken.text
     assert taken.text.endswith("\n\nThe prompt.") and "Mind the tax." in "".join(sim.told()[2:])
-    assert sim.task.state == "done"
+    assert sim.task.state == "done" and not SCHEDULES.select(sim.db)
     assert "cart.py" not in "\n".join(sim.db.iterdump())
 
 

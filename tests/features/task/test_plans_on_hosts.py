@@ -1,5 +1,6 @@
 """Plans and second hosts, through the installed command and on the real hosts."""
 
+import json
 import shlex
 
 from harness.repositories import checkout_bytes, commit, git, subjects
@@ -95,3 +96,17 @@ def test_each_host_is_tried_when_it_is_added_and_a_follower_has_the_same(claude,
     box.wakeline("enable")
     box.wait(lambda: box.json("task", "show", "b")["state"] == "done", 100)
     assert codex.woken()[0].mentions("read-only") and codex.woken()[0].mentions("More.")
+
+
+def test_hosts_and_their_flags_can_be_defaults_and_the_diff_needs_no_worktree(claude, codex, box):
+    commit(box, {"cart": "old\n"})
+    flags = json.dumps(flags_of(claude, codex)[1::2])
+    table = f'host = "claude,codex"\nflags = {flags}\nswitch_after = "1h"\nkeep_going = true'
+    box.settings(f'[[task_defaults]]\nfolder = "{box.project}"\n{table}')
+    claude.model.push(Shell("echo new > cart; touch search"), Limit(2 * 3600))
+    codex.model.push(ending(), ending())
+    box.wakeline("supervise", "--label", "both", "Work.")
+    assert halted(box, "both")["host"] == "codex"
+    assert all(part in codex.woken()[0].text for part in ("-old\n+new", "Untracked: search"))
+
+    assert box.json("supervise", "--host", "codex", "Work.")["hosts"] == ["codex"]
