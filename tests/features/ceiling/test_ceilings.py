@@ -89,16 +89,15 @@ def test_a_turn_in_a_terminal_halts_the_task_and_goes_on_being_counted():
     assert (sim.task().state, sim.task().tokens) == ("exhausted", 1500)
 
 
-def test_every_session_of_a_task_counts_and_nothing_from_before_or_after():
+def test_nothing_counts_from_before_or_after_the_task():
     sim = Evening()
-    first, second = (sim.agent(name, True, answers=["Working.", DONE]) for name in ("one", "two"))
-    sim.host.bill(second, 7000)
+    agent = sim.agent("a", True, answers=["Working.", DONE])
+    sim.host.bill(agent, 7000)
     sim.advance(MINUTE)
-    sim.enqueue(second, "a", earlier_sessions=[sim.session(first).key])
+    sim.enqueue(agent, "a")
     sim.advance(MINUTE)
     assert sim.task().tokens == 200
-    sim.host.bill(first, 5)
-    sim.host.bill(second, 5)
+    sim.host.bill(agent, 5)
     sim.restart()
     sim.advance(MINUTE)
     assert sim.task().tokens == 200
@@ -124,7 +123,8 @@ def test_the_days_ceiling_ends_rounds_and_holds_the_queue_until_it_allows_more()
     assert (first.run, second.run) == (None, None)
     sim.grant("a")
     sim.restart()
-    sim.advance(DAY - MINUTE)
+    sim.sleep(DAY - 2 * MINUTE)
+    sim.advance(MINUTE)
     assert [shown_state(sim.task(name)) for name in "abc"] == ["running", "running", "queued"]
     assert len(sim.inputs()) == 2
     sim.advance(HOUR)
@@ -151,7 +151,8 @@ def test_a_clock_that_was_ahead_does_not_hold_tasks_for_longer_than_a_day():
     sim.advance(MINUTE)
     sim.sleep(-30 * DAY)
     sim.add("b", [DONE])
-    sim.advance(DAY + HOUR)
+    sim.sleep(DAY)
+    sim.advance(HOUR)
     assert sim.task("b").state == "done"
 
 

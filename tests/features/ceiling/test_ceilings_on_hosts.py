@@ -9,7 +9,7 @@ from harness.tasks import ending, stored_task, supervise, task
 
 from wakeline.hosts.kit.fakes import Hang, Say, Shell
 
-AN_AGENT = {"CODEX_THREAD_ID": "01a2ad1b-3d08-7ef2-a7ef-936dfdda59e3"}
+AN_AGENT = {"CLAUDE_CODE_SESSION_ID": "216190ec-08d8-493e-998c-3ca293bd6c55"}  # in no sandbox
 
 
 def of_parent(request):
@@ -99,10 +99,20 @@ def test_the_cost_of_all_rounds_is_bounded(add_host, box, name):
 
 def test_claude_code_ends_a_round_at_what_is_left(claude, box):
     claude.model.push(Shell("true"), Say("One."), Shell("true", times=50))
-    assert supervise(claude, "--max-cost", "0.005", "--fg", "Work.", check=False).returncode == 4
+    flags = [*claude.unrestricted(), "--max-budget-usd", "5"]  # the lower of the two holds
+    done = supervise(claude, "--max-cost", "0.005", "--fg", "Work.", flags=flags, check=False)
+    assert done.returncode == 4
     stopped = task(box)
     assert 0.005 <= stopped["cost_usd"] < 0.0068  # an answer costs less than the difference
     assert "--max-cost" in stopped["reason"] and stopped["tokens"] == claude.model.billed()
+
+
+def test_the_items_of_a_plan_share_one_ceiling(codex, box):
+    (box.project / "PLAN.md").write_text("- [ ] One\n- [ ] Two\n- [ ] Three\n")
+    codex.model.push(ending(times=3))
+    done = supervise(codex, "--plan", "PLAN.md", "--max-tokens", "1500", "--fg", check=False)
+    assert (done.returncode, task(box)["tokens"]) == (4, codex.model.billed())
+    assert len({request.session for request in codex.model.requests()}) == 2
 
 
 def test_a_turn_in_a_terminal_halts_the_task_and_is_left_to_its_user(claude, box):
@@ -118,13 +128,16 @@ def test_a_turn_in_a_terminal_halts_the_task_and_is_left_to_its_user(claude, box
     assert "press Esc" in task(box)["reason"] and task(box)["tokens"] == claude.model.billed()
 
 
-def test_a_ceiling_that_cannot_hold_is_refused(codex, box):
+def test_a_ceiling_that_cannot_hold_is_refused(codex, claude, box):
     for options, words in (
         (["--max-cost", "10"], "records no cost"),
         (["--max-tokens", "lots"], "90k"),
         (["--max-cost", "0"], "above 0"),
     ):
         assert words in supervise(codex, *options, "Work.", check=False).stderr
+    both = ("--host", "claude,codex", "--flags", "claude=", "--flags", "codex=")
+    refusal = box.wakeline("supervise", *both, "--max-cost", "10", "Work.", check=False)
+    assert "records no cost" in refusal.stderr
     box.settings('tokens_per_day = "plenty"')
     assert "tokens_per_day must be" in supervise(codex, "Work.", check=False).stderr
     assert box.json("task", "list")["tasks"] == []
