@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import click
 from click.core import ParameterSource
@@ -60,7 +60,9 @@ _OPTIONS = (
         help="Run those two outside the agent's sandbox.",
     ),
     click.option(
-        "--plan", type=click.File("rb"), help="A Markdown checklist: a session for each item."
+        "--plan",
+        type=click.Path(dir_okay=False, allow_dash=True),
+        help="A Markdown checklist: a session for each item.",
     ),
     click.option(
         "--keep-going/--no-keep-going", default=None, help="Park an item that needs you, and go on."
@@ -121,7 +123,7 @@ def completed(order: Order, given: dict[str, Any]) -> Order:
 
 def prompt(text: str | None, given: dict[str, Any]) -> str:
     """A plan needs none."""
-    if given["plan"] and text is None and given["prompt_file"] is None:
+    if given["plan"] is not None and text is None and given["prompt_file"] is None:
         return ""
     return _prompts.read(text, given["prompt_file"])
 
@@ -169,14 +171,19 @@ def _gating(given: dict[str, Any]) -> Gating:
 
 
 def _with_plan(order: Order, given: dict[str, Any]) -> Order:
-    if not given["plan"]:
+    if given["plan"] is None:
         if needing := _typed("keep_going", "dry_run"):
             raise click.UsageError(f"--{needing[0].replace('_', '-')} needs --plan.")
         return order
     if clashing := _typed("until", "once", "forever", "session"):
         why = "each item has a fresh session, and ends when the agent says done"
         raise click.UsageError(f"--plan does not go with --{clashing[0]}: {why}.")
-    checklist = plans.read(_prompts.read(None, given["plan"]))
+    try:
+        with click.open_file(given["plan"], "rb") as file:
+            checklist = plans.read(_prompts.read(None, cast(BinaryIO, file)))
+    except OSError as error:
+        problem = f"{given['plan']!r} cannot be read: {error.strerror}."
+        raise click.BadParameter(problem, param_hint="--plan") from error
     return order._replace(plan=checklist, keep_going=bool(given["keep_going"]))
 
 

@@ -65,6 +65,7 @@ def test_a_box_that_is_no_item_is_named():
         ("- [ ] One\n".encode("utf-16"), [], "not UTF-8"),
         (b"- [ ] One\n" * 30_000, [], "at most 200,000 bytes"),
         (b"- [ ] One\n", ["--once"], "does not go with --once"),
+        (None, ["--plan", "nowhere.md"], "'nowhere.md' cannot be read"),
         (None, ["--dry-run"], "--dry-run needs --plan"),
         (None, ["--keep-going"], "--keep-going needs --plan"),
         (None, ["--host", "codex,codex"], "listed twice"),
