@@ -84,7 +84,7 @@ def test_the_table_of_settings_has_every_setting_and_its_default():
             table = tomllib.loads(f"{name} = {default}")
             assert settings.parse(table, hosts.NAMES) == settings.Settings(), name
     of_hosts = [f"hosts.NAME.{name}" for name in settings.HOST_READERS]
-    assert sorted(listed) == sorted([*settings.READERS, *of_hosts, settings.RULES])
+    assert sorted(listed) == sorted([*settings.READERS, *of_hosts, *settings.TABLES])
 
 
 def anchors(page):

@@ -16,7 +16,8 @@ from wakeline.core.model import Session
 from wakeline.core.text import one_line
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import tasks
+from wakeline.features.task import progress, rounds, tasks, trees
+from wakeline.features.task.rounds import Task
 from wakeline.hosts.values import Answer, Spending, UnreadableRecord
 from wakeline.store import sessions, wakes
 from wakeline.store.database import Database
@@ -85,11 +86,15 @@ def _row(
     waited = waits.by_cause(context, session.key, since)
     name = names.to_type(listed) if any(need.remedies for need in wanted) else ""
     task = tasks.newest_of(db, session.key)
-    is_current = task and (task.ended_at is None or task.ended_at >= session.turn_at)
+    if task and task.ended_at is not None and task.ended_at < session.turn_at:
+        task = None  # the session has worked since
+    left_by = tasks.that_left(db, session.key)
     yield {
         **identity(listed, naming.short_id(db, session)),
         "state": state,
-        "task_state": task.state if task and is_current else None,
+        "task_state": rounds.shown_state(task) if task else None,
+        "task": _task(context, task, session) if task else None,
+        "continued_by_task": left_by.id if left_by else None,
         "last_result": session.last_result or None,
         "wakes": len(wakes.open_for(db, session.key)),
         "needs_you": "; ".join(map(_in_words, wanted)) or None,
@@ -102,6 +107,14 @@ def _row(
         "cost_usd": None if spending.cost_usd is None else round(spending.cost_usd, 6),
         "problem": one_line(problem or spending.gap) or None,
     }
+
+
+def _task(context: Context, task: Task, session: Session) -> Row:
+    """What the task has come to over all its sessions, and the command that shows its work."""
+    is_named = task.label and not task.label.startswith("-")
+    name = task.label if is_named and tasks.labelled(context.db, task.label)[0] == task else task.id
+    review = f"wakeline task diff {shlex.quote(name)}" if trees.has_worktree(task) else None
+    return {**progress.fields(task, session, context.now), "review": review}
 
 
 def _answer(db: Database, listed: Listed) -> tuple[Answer, str]:
@@ -126,9 +139,12 @@ def _changes(db: Database, session: Session, since: float) -> Row:
     """What has changed in its folder since its first wake of the period."""
     if not session.cwd:
         return {}
+    task = tasks.newest_of(db, session.key) or tasks.that_left(db, session.key)
+    if task and task.tree:  # whose `.git` file an agent can write, so git is not asked there
+        counts = {"commits": len(task.tree.get("commits", ())), "branch": task.tree["branch"]}
+        return {**task.changes, **counts} if task.changes else {}
     first = wakes.first_received(db, session.key, since)
     began = first.started_at if first else since
-    task = tasks.newest_of(db, session.key)
     start = task.base if task and since <= task.created_at <= began else ""
     changes = git.changes_since(session.cwd, os.environ, began, start)
     return changes and {**changes, "branch": one_line(changes["branch"])}

@@ -21,6 +21,7 @@ _QUOTE = "  │ "  # before a model's words, so that they cannot pass for wakeli
 _ANSWER_LINES = (6, 3, 2, 1, 0)  # for each session, the most that lets the report fit
 _QUESTION_LINES = 2  # at least
 _LONGEST = 4000  # characters of an answer that are laid out
+_CHECKS = {True: "passed", False: "failed"}
 _STATES = {"busy": "at work", "waiting": "asking", "gone": "gone"}
 
 
@@ -61,7 +62,10 @@ def report(data: Row, period: float, whole: bool) -> str:
 
 def _overview(data: Row, period: float, answer_lines: int) -> Iterator[str]:
     in_need = [row for row in data["sessions"] if row["needs"]]
-    others = [row for row in data["sessions"] if not row["needs"]]
+    # A task's row speaks for the sessions that it has left.
+    shown = {row["task"]["id"] for row in data["sessions"] if row["task"]}
+    calm_rows = (row for row in data["sessions"] if not row["needs"])
+    others = [row for row in calm_rows if row["continued_by_task"] not in shown]
     gap = [""] if answer_lines else []
     span = f"in the last {format_duration(period)}"
     count = data["wakes_waiting"]
@@ -91,6 +95,7 @@ def _session_in_need(row: Row, answer_lines: int) -> Iterator[str]:
         yield from _details(row)
     else:
         yield _cut(f"{_short_heading(row)}  {_facts(row)}", _width())
+        yield from _review(row)
     if answer_lines and row["answer"]:
         before = one_line(row["answer"], _LONGEST)
         if questions:
@@ -114,6 +119,7 @@ def _woken_session(row: Row, answer_lines: int) -> Iterator[str]:
     problem = f"Problem: {row['problem']}" if row["problem"] else ""
     yield _cut(f"{_short_heading(row)}  {_outcome(row)}  {problem or answer}".rstrip(), _width())
     yield _cut(f"  {_facts(row)}", _width())
+    yield from _review(row)
 
 
 def _in_full(row: Row) -> Iterator[str]:
@@ -157,10 +163,24 @@ def _details(row: Row) -> Iterator[str]:
     yield from _wrapped(_facts(row, with_branch=True), "  ")
     if row["problem"]:
         yield from _wrapped(f"Problem: {row['problem']}", "  ")
+    if row["task"] and row["task"]["left_out"]:
+        paths = ", ".join(each["path"] for each in row["task"]["left_out"])
+        yield _cut(f"  Not committed: {one_line(paths)}", _width())
+    yield from _review(row)
+
+
+def _review(row: Row) -> Iterator[str]:
+    task = row["task"]
+    if task and task["review"]:
+        yield f"  Review {one_line(task['branch'])}: {task['review']}"
 
 
 def _facts(row: Row, with_branch: bool = False) -> str:
-    facts = [_changes(row["git"], with_branch)] if row["git"] else []
+    task = row["task"] or {}
+    facts = [_changes(row["git"], with_branch and not task.get("review"))] if row["git"] else []
+    if task.get("gate") and task["gate"]["check"]:
+        last = task["gate"]["last_check"]
+        facts.append("check not run" if not last else f"check {_CHECKS[last['passed']]}")
     waits = [
         f"{format_duration(round(seconds))} ({cause})"
         for cause, seconds in row["waited_for"].items()
@@ -168,10 +188,13 @@ def _facts(row: Row, with_branch: bool = False) -> str:
     ]
     if waits:
         facts.append(f"waited {', '.join(waits)}")
-    if row["tokens"] or not row["problem"]:
-        facts.append(f"{_rounded(row['tokens'])} tokens")
-    if row["cost_usd"]:
-        facts.append(f"${row['cost_usd']:.2f}" if row["cost_usd"] >= 0.005 else "<$0.01")
+    tokens = max(row["tokens"], task.get("tokens") or 0)  # a task's is over all its sessions
+    cost = max(row["cost_usd"] or 0, task.get("cost_usd") or 0)
+    if tokens or not row["problem"]:
+        most = f" of {_rounded(task['max_tokens'])}" if task.get("max_tokens") else ""
+        facts.append(f"{_rounded(tokens)}{most} tokens")
+    if cost:
+        facts.append(f"${cost:.2f}" if cost >= 0.005 else "<$0.01")
     return " · ".join(facts)
 
 
