@@ -20,11 +20,11 @@ def send(message: Message, session: str | None, limit_ends: float | None = None)
     """With `limit_ends`, a limit holds the message until then."""
     check_text(message.text)
     with access.reading() as context:  # a search for a title must not hold the store's lock
-        named = resolver.session(context.db, session)
-    with access.changing() as context:
         if message.at is not None and message.at < context.now - 1:
             passed = f"{format_local(message.at, context.now)} has passed."
             raise UserError("past_time", passed, "Give a later time, or none to send it now.")
+        named = resolver.session(context.db, session)
+    with access.changing() as context:
         owner = resolver.stored_root(context.db, named)
         wake = owe(context, owner, message)
     when = f"at {format_local(message.at, context.now)}" if message.at else "now"
