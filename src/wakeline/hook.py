@@ -27,7 +27,10 @@ def main(arguments: list[str]) -> int:
         host, *options = arguments
         if "--state-dir" in options:
             paths.use_state_dir(options[options.index("--state-dir") + 1])
-        payload = json.loads(sys.stdin.buffer.read(MAX_INPUT))
+        given = sys.stdin.buffer.read(MAX_INPUT)
+        if not given:
+            raise BrokenPipeError
+        payload = json.loads(given)
         event = _event_of(payload)
         code = _answer(host, payload)
     except Exception as error:

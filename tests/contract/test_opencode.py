@@ -29,7 +29,7 @@ def test_its_own_wait_gives_one_turn_and_esc_during_one_cancels(opencode, box):
     box.settings('stand_back = "1s"')
     opencode.model.host_waits = True
     answer = threading.Event()
-    opencode.model.push(Limit(6), Say("Went on by itself.", gate=answer))
+    opencode.model.push(Limit(6), Say("Went on by itself. More?", gate=answer))
     tui = opencode.open()
     tui.ask("Begin.")
     wake = box.wait_wake(kind="limit", state="waiting")
@@ -37,6 +37,9 @@ def test_its_own_wait_gives_one_turn_and_esc_during_one_cancels(opencode, box):
     answer.set()
     tui.wait_for("Went on by itself.")
     assert "went on" in box.wait_wake(id=wake["id"], state="cancelled")["reason"]
+    box.wakeline("wait", wake["id"])
+    box.wait(lambda: "│ Went on by itself. More?\n  Answer:" in box.wakeline("report").stdout)
+    assert box.json("report")["sessions"][0]["waited_for"]["limit"] > 0
 
     opencode.model.push(Limit(5 * 3600))
     tui.ask("Once more.")

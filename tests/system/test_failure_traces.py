@@ -102,6 +102,11 @@ __main__.main([])
     assert not problems(box)
 
 
+def test_a_host_that_ends_before_it_writes_to_its_hook_is_no_failure(box):
+    hook(box, "")
+    assert not problems(box)
+
+
 def test_a_failed_hook_is_shown_until_that_hook_works(box):
     hook(box, {"hook_event_name": "SessionEnd", "prompt": SECRET})
     hook(box, f"{SECRET} is not JSON")

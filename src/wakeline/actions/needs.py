@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wakeline.actions import status
 from wakeline.core.events import TurnEnded
-from wakeline.core.model import NEEDS_PERSON, Session, Wake
+from wakeline.core.model import NEEDS_PERSON, WENT_ON, Session, Wake
 from wakeline.core.questions import closing_question
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
@@ -111,11 +111,17 @@ def _of_last_turn(context: Context, session: Session, answer: Answer) -> Iterato
         return  # the task is over, so a parting question is only politeness
     if session.last_result == _FINISHED:
         question = closing_question(answer.text) if answer.at >= session.turn_at else ""
-        if session.woken and question:
+        if question and (session.woken or _went_on_by_itself(context, session)):
             yield Need("it asks", _REPLY, question)
     elif _is_left_stopped(context, session):
         remedies = (("Go on", 'reply {name} "Go on."'), ("Open it", "attach {name}"))
         yield Need(f"it is not continued: {session.last_result}", remedies)
+
+
+def _went_on_by_itself(context: Context, session: Session) -> bool:
+    """Whether its last turn took the place of a continue, so that nobody may have seen it."""
+    entries = history.latest(context.db, -1, session.turn_at, session.key)
+    return any(entry.detail == WENT_ON for entry in entries)
 
 
 def _is_left_stopped(context: Context, session: Session) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wakeline.actions import access, callers, resolver, status, tasks
-from wakeline.core.model import Wake
+from wakeline.core.model import WENT_ON, Wake
 from wakeline.core.result import Result
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
@@ -58,7 +58,8 @@ def standing(context: Context, named: Wake) -> Standing:
     if task or wake.state in ("waiting", "sending"):
         row = status.describe(context, wake, context.facts()(SESSIONS.get(db, wake.session)))
         return Standing(wake.id, wake.kind, task.state if task else wake.state, row["reason"], None)
-    return Standing(wake.id, wake.kind, wake.state, wake.reason, _WAKE_CODES.get(wake.state, 1))
+    code = 0 if wake.reason == WENT_ON else _WAKE_CODES.get(wake.state, 1)
+    return Standing(wake.id, wake.kind, wake.state, wake.reason, code)
 
 
 def _awaited(context: Context, given: str) -> list[Wake]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from wakeline.core.model import WENT_ON
 from wakeline.features.api import Context
 from wakeline.features.job import jobs
 from wakeline.store import history, wakes
@@ -38,11 +39,12 @@ def _after_stops(context: Context, session: int, since: float) -> Iterator[Wait]
     carry_on = {name for name, kind in context.kinds.items() if kind.carries_on}
     stop: Wait | None = None
     for entry in reversed(history.latest(context.db, -1, since - _LONGEST_LIMIT, session)):
+        went_on = entry.what == "delivered" or entry.detail == WENT_ON
         if entry.what == "stopped":
             stop = Wait("error", entry.at, context.now)
         elif entry.what == "limited":
             stop = Wait("limit", stop.start if stop else entry.at, context.now)
-        elif stop and entry.kind in carry_on and entry.what == "delivered":
+        elif stop and entry.kind in carry_on and went_on:
             yield stop._replace(end=entry.at)
             stop = None
         elif entry.what == "ended" or (entry.kind in carry_on and entry.what == "expired"):

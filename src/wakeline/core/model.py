@@ -18,6 +18,8 @@ Whereabouts = Literal["closed", "idle", "busy", "waiting", "gone"]
 
 NEEDS_PERSON = ("failed", "blocked", "unsure")
 OPEN = ("waiting", "sending", *NEEDS_PERSON)
+# Why a continue was cancelled that its host, or its user, has made needless.
+WENT_ON = "the session went on without it"
 
 MOVES: Mapping[State, tuple[State, ...]] = {
     "waiting": ("sending", "cancelled", "expired", "failed", "blocked"),

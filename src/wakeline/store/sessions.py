@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from wakeline.core.model import OPEN, Session
+from wakeline.core.model import OPEN, WENT_ON, Session
 from wakeline.store.database import Database
 from wakeline.store.table import Table
 
@@ -140,9 +140,14 @@ def with_open_wake_or_task(db: Database) -> list[Session]:
 
 
 def woken_since(db: Database, since: float, most: int = -1) -> list[Session]:
-    """Those that have received a wake since then, or ended a woken turn. The latest come first."""
+    """Those that have received a wake since then, or ended a woken turn. The latest come first.
+
+    One that went on before its continue was sent, as a host may by itself, counts too.
+    """
+    went_on = "SELECT session FROM history INDEXED BY history_at WHERE at >= ?1 AND detail = ?3"
     where = f"{_logged_since('delivered', 'task_done')} OR (woken AND {_logged_since('ended')})"
-    return SESSIONS.select(db, f"{where} ORDER BY active_at DESC LIMIT ?2", since, most)
+    where += f" OR key IN ({went_on})"
+    return SESSIONS.select(db, f"{where} ORDER BY active_at DESC LIMIT ?2", since, most, WENT_ON)
 
 
 def left_since(db: Database, since: float, most: int) -> list[Session]:

@@ -10,7 +10,7 @@ from wakeline.core.events import (
     Quota,
     TurnEnded,
 )
-from wakeline.core.model import Session, Wake
+from wakeline.core.model import WENT_ON, Session, Wake
 from wakeline.core.quotas import ROUNDED, full_until, reset_between
 from wakeline.core.times import format_local
 from wakeline.features.api import Context, Trigger
@@ -32,7 +32,7 @@ class Limit(Trigger):
             case TurnEnded(at, "interrupted") | HostContinues(at, by_user=True):
                 arming.cancel(context, session, at, "you interrupted the session")
             case Progress(at):
-                arming.cancel(context, session, at, "the session went on without it")
+                arming.cancel(context, session, at, WENT_ON)
                 began = min(at, session.turn_at)  # a turn from before a limit proves nothing
                 for hold in holds.on(context.db, holds.account_of(session)):
                     if hold.applies_to(session) and hold.seen_at < began:

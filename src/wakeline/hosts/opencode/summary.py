@@ -16,7 +16,8 @@ _UNTITLED = re.compile(r"(New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z")
 _MOST_MESSAGES = 50_000
 _HEADINGS = "SELECT id, directory, substr(title, 1, 4000), time_updated FROM session"
 _LAST_TEXT = """
-    SELECT CAST(json_extract(p.data, '$.text') AS TEXT), m.time_created
+    SELECT CAST(json_extract(p.data, '$.text') AS TEXT),
+           coalesce(json_extract(m.data, '$.time.completed'), m.time_created)
     FROM message m CROSS JOIN part p ON p.message_id = m.id
     WHERE m.session_id = ?1 AND m.time_created >= ?2 AND json_valid(m.data) AND json_valid(p.data)
       AND json_extract(m.data, '$.role') = 'assistant'
