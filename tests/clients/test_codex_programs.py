@@ -2,19 +2,13 @@
 
 import threading
 
-from harness.clients import says
-from harness.codex_clients import ON_STDIO, AppServerClient, SdkProgram
+from harness.codex_clients import PythonProgram, SdkProgram
 
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files
 
 OPT_IN = {"WAKELINE_RESUME": "1"}
-
-
-def python_program(codex, **options):
-    """As `openai_codex/client.py` of the package openai-codex 0.173.0 starts Codex."""
-    return AppServerClient(codex, "codex_python_sdk", ON_STDIO, **options)
 
 
 def wait_ready_for_prompt(codex, thread, text):
@@ -93,20 +87,18 @@ def test_each_question_gets_its_own_answer_while_wakes_are_owed(codex, box):
 
 
 def test_a_program_on_an_app_server_gets_no_turn_that_it_did_not_ask_for(codex, box):
-    codex.model.push(Limit(2))
-    with python_program(codex) as program:
-        thread = program.start()
-        program.ask(thread, "First?")
+    codex.model.push(Limit(2), Say("The second answer."), Say("The third answer."))
+    with PythonProgram(codex) as program:
+        thread = program.ask("First?")["thread"]
         box.wakeline("send", "--session", thread, "While it is open.")
         wait_ready_for_prompt(codex, thread, "While it is open.")
-        program.ask(thread, "Second?")
+        assert program.ask("Second?")["answer"] == "The second answer."
         box.wait_wake(kind="message", state="delivered")
 
     box.wakeline("send", "--session", thread, "While it is closed.")
     wait_ready_for_prompt(codex, thread, "While it is closed.")
-    with python_program(codex) as program:
-        program.load(thread)
-        program.ask(thread, "Third?")
+    with PythonProgram(codex, thread) as program:
+        assert program.ask("Third?")["answer"] == "The third answer."
     box.wait_quiet()
     _, second, third = codex.model.requests()
     assert "Second?" in second.text and "While it is open." in second.text
@@ -116,8 +108,7 @@ def test_a_program_on_an_app_server_gets_no_turn_that_it_did_not_ask_for(codex, 
 
 
 def test_an_open_program_that_opts_in_is_woken(codex, box):
-    codex.model.push(Limit(2), Say("Carried on."))
-    program = python_program(codex, env=OPT_IN)
-    program.ask(program.start(), "Build it.")
-    program.wait(says("Carried on."))
+    codex.model.push(Limit(2))
+    thread = PythonProgram(codex, env=OPT_IN).ask("Build it.")["thread"]
+    codex.wait_woken(thread)
     box.wait_wake(kind="limit", state="delivered")

@@ -1,6 +1,7 @@
 """What drives Codex besides a terminal: a stand-in for its apps, and the real adapters and SDK."""
 
 import json
+from pathlib import Path
 
 from harness.clients import AcpClient, LineClient, RpcClient
 from harness.host import pinned
@@ -101,3 +102,12 @@ class SdkProgram(LineClient):
         since = len(self.events)
         self.send(text)
         return self.wait(bool, since)
+
+
+class PythonProgram(SdkProgram):
+    """A program on the Python SDK, which keeps an app server of its own open."""
+
+    def __init__(self, codex, *thread, env=None):
+        source = Path(__file__).with_name("codex_program.py")
+        command = [pinned("codex_sdk_py") / "bin" / "python", source, *thread]
+        LineClient.__init__(self, codex.box, command, env=env)
