@@ -50,7 +50,6 @@ def _opencode():
 def _claude_output():
     rows = OUTPUT["claude"]
     yield from _with(rows, session_id=[HUGE], tool_name=["[]"], task_id=["[]"])
-    yield from _with(rows, input_tokens=["NaN", HUGE])
     yield from _with(rows[:3], retry_delay_ms=["Infinity"])
 
 

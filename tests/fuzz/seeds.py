@@ -46,7 +46,6 @@ def opencode():
 
 
 _TEXT = {"model": "opus", "content": [{"type": "text", "text": "Done."}]}
-_TOKENS = {"input": 1, "output": 2, "reasoning": 0, "cache": {"read": 0}}
 _DENIED = {"tool": "bash", "state": {"error": "The user rejected permission"}}
 OUTPUT = {
     "codex": [
@@ -62,13 +61,12 @@ OUTPUT = {
         {"type": "system", "subtype": "task_started", "is_backgrounded": True, "task_id": "a"},
         {"type": "system", "subtype": "task_notification", "task_id": "b"},
         {"type": "assistant", "message": _TEXT},
-        {"type": "result", "usage": {"input_tokens": 1, "output_tokens": 2}},
+        {"type": "result", "subtype": "error_max_budget_usd"},
     ],
     "opencode": [
         {"type": "wakeline.session", "sessionID": "ses_one"},
         {"type": "wakeline.retry", "next": NOW * 1000},
         {"type": "tool_use", "part": _DENIED},
-        {"type": "step_finish", "part": {"tokens": _TOKENS}},
         {"type": "error", "error": {"name": "UnknownError", "data": {"message": "No model."}}},
     ],
 }

@@ -66,6 +66,13 @@ def test_a_record_that_is_written_anew_is_not_counted_again():
     assert record.add(reply("new", 5000, input=1)).tokens == 1001
 
 
+def test_a_figure_that_is_no_count_costs_only_its_own_row():
+    wrong = (float("nan"), 2**63, -1, "many")
+    record = Followed("".join(reply(str(count), 3000, input=count) for count in wrong))
+    found = record.add(total(float("inf")) + reply("sound", 3001, input=5))
+    assert (found.tokens, found.recorded_cost) == (5, 0) and "damaged" in found.gap
+
+
 def test_the_cost_of_a_session_adopted_after_a_kill_goes_by_its_last_total():
     record = Followed(total(5) + reply("killed", 1000, input=9))
     assert record.add(reply("own", 3000, input=1) + total(7)).recorded_cost == 2
