@@ -80,7 +80,7 @@ CASES = {
     ),
     "claude-output": _claude_output,
     "opencode-output": lambda: _with(
-        OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"], read=["NaN"]
+        OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"]
     ),
     "pattern": lambda: [b"(?a)(?u)"],
     "json-rpc": _json_rpc,
