@@ -10,6 +10,7 @@ import pytest
 from harness import drivers
 from harness.installation import Installation
 from harness.mcp_client import Client, closed_session
+from harness.repositories import commit
 from surface import golden
 
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
@@ -178,6 +179,24 @@ def survey_waits(ask, codex):
         ask("start")
 
 
+def survey_backlog(ask, codex):
+    box, flags = codex.box, ["--host", "codex", "--", *codex.unrestricted()]
+    commit(box, {"PLAN.md": "- [ ] One.\n"})
+    ask("supervise --dry-run", "--plan", "PLAN.md", *flags)
+    terms = ["--queue", "--worktree", "--check", "true", "--prepare", "true", "--max-tokens", "5M"]
+    codex.model.push(Shell("echo three > new; echo KEY=1 > .env"), signal("DONE"))
+    ask("supervise --fg", "--plan", "PLAN.md", "--label", "plan", *terms, *flags, case="a plan")
+    ask("task show", "plan")
+    ask("task diff", "plan")
+    ask("supervise --at", "2099-01-01T00:00:00Z", "Work.", "--label", "later", *flags)
+    ask("task edit", "later", "Other work.")
+    ask("task move", "later", "first")
+    ask("task list")
+    ask("task stop", "later")
+    ask("task drop", "plan", case="unmerged")
+    ask("task drop", "plan", "--force")
+
+
 def survey_mistakes(ask):
     for command in ("now", "cancel", "logs", "explain", "schedule remove", "supervise --stop"):
         ask(command, "ffffffff", case="unknown id")
@@ -200,6 +219,10 @@ def test_replies_and_exit_codes(box, codex, wakeline):
     survey_setting_up(ask, box)
     survey_tasks(ask, codex)
     survey_waits(ask, codex)
+    if golden.MODE != "release":
+        codex.model.lift()
+        box.wakeline("usage")  # whose reading ends the hold
+        survey_backlog(ask, codex)
     survey_mistakes(ask)
     ask("uninstall", "--yes", "--host", "codex")
     golden.check("replies", ask.replies)
