@@ -116,6 +116,25 @@ def test_new_secrets_huge_files_and_crowds_are_left_out_and_named(box, work):
     assert all((work.path / name).exists() for name in files)
 
 
+def test_a_file_that_was_only_moved_is_not_new(box, monkeypatch):
+    monkeypatch.setattr(leaving_out, "TOO_MANY", 3)
+    names = ["a", "b", "c", "other.pem", "test.pem"]
+    commit(box, {f"old/{name}": name for name in names})
+    work = Work(box)
+    (work.path / "old").rename(work.path / "new")
+    assert list(work.commit({"new/other.pem": "a real one"})["left_out"]) == ["new/other.pem"]
+    assert files_on(box, work.branch) == ["new/a", "new/b", "new/c", "new/test.pem"]
+
+
+def test_a_repository_that_was_moved_is_named(box, work):
+    (box.project / ".git").rename(box.root / "elsewhere")
+    for attempt in (work.commit, lambda: snapshots.diff(work.tree, work.fields["start"])):
+        with pytest.raises(UserError, match="repository is gone from"):
+            attempt()
+    (box.root / "elsewhere").rename(box.project / ".git")
+    assert len(work.commit({"a.txt": "work"})["commits"]) == 1
+
+
 def test_included_files_are_copies_and_are_never_committed(box):
     commit(box, {".gitignore": "*.cfg\n"})
     write(box.project, {".worktreeinclude": "*.cfg\nlocal/\n", "a.cfg": "1", "local/b": "2"})
@@ -259,6 +278,18 @@ def test_the_users_filters_run_by_the_attributes_of_the_base(box, trap):
     assert follower.commit()["commits"] == []
 
 
+def test_a_file_that_only_the_agents_attributes_would_encrypt_is_left_out(box):
+    encrypt(box)
+    commit(box, {"vault/.gitattributes": "*.yml filter=crypt\n", "vault/db.yml": "abc\n"})
+    work = Work(box)
+    (work.path / "vault").rename(work.path / "moved")
+    attributes = "*.private filter=crypt\nprod.cfg filter=crypt\n"
+    result = work.commit({".gitattributes": attributes, "prod.cfg": "abc\n", "code.py": ""})
+    assert list(result["left_out"]) == ["moved/db.yml", "prod.cfg"]
+    committed = [".gitattributes", "code.py", "moved/.gitattributes", "old.private"]
+    assert files_on(box, work.branch) == committed
+
+
 def test_a_filter_that_keeps_its_key_as_git_crypt_does_also_works_for_the_agent(box):
     write(box.project, {".git/git-crypt/key": "n-za-m"})
     encrypt(box, 'tr a-z "$(cat "$(git rev-parse --git-dir)/git-crypt/key")"')
@@ -335,7 +366,9 @@ def test_a_redirected_git_file_is_not_followed_and_is_put_back(box, work, trap):
     assert work.git("branch", "--show-current") == work.branch
     (work.path / ".git").unlink()
     (work.path / "nested" / ".git").rename(work.path / ".git")
-    assert work.commit()["left_out"] == {".git/": leaving_out.NESTED}
+    [set_aside] = work.commit()["left_out"]
+    assert (work.path / set_aside / ".git" / "config").exists()
+    assert work.git("status", "--porcelain") == f"?? {set_aside}"
 
 
 def test_the_worktrees_own_git_folder_and_index_are_not_trusted(box, work, trap):
@@ -351,6 +384,7 @@ def test_the_worktrees_own_git_folder_and_index_are_not_trusted(box, work, trap)
     write(Path(work.tree.own_git_dir), own)
     work.commit({"a.txt": "hidden"})
     assert work.stored("a.txt") == "hidden" and checkout_bytes(box) == before
+    assert work.git("rev-parse", "--git-common-dir") == work.tree.git_dir
 
 
 def test_no_link_leads_a_write_to_the_users_index_or_branch(box, work):

@@ -6,6 +6,7 @@ from typing import Any
 from wakeline.core.errors import UserError
 from wakeline.hosts.kit import project_files
 from wakeline.system import files
+from wakeline.system.worktrees import committing
 from wakeline.system.worktrees.repository import Worktree
 
 
@@ -17,6 +18,7 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         if not spec["tree"]:
             return {"found": found}
         tree = Worktree(spec["tree"], spec["env"])
+        committing.mend_git_file(tree)  # no commit has followed a round that a limit ended
         copied = files.read_json(tree.copied_list) or ()
         base = {path: found[path] for path in copied if path in found}
         return {"found": found, "base": base | (files.read_json(_base_file(tree)) or {})}

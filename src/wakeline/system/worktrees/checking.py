@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wakeline.core.errors import UserError
 from wakeline.core.text import one_line
 from wakeline.system.worktrees import committing, snapshots
-from wakeline.system.worktrees.repository import SUBMODULE, Git, Worktree, is_attributes
+from wakeline.system.worktrees.repository import SUBMODULE, Git, Worktree
 
 _NO_COMMIT = "Or give --no-commit."
 
@@ -95,11 +95,7 @@ def has_uncommitted_files(git: Git) -> bool:
 
 def _check_filters(tree: Worktree) -> None:
     """Each filter that the base names has to work with none of the worktree's files."""
-    entries = tree.git.entries(tree.base)
-    names = set()
-    for path in filter(is_attributes, entries):
-        text = tree.git("cat-file", "blob", entries[path][1])
-        names |= set(re.findall(r"(?m)^[ \t]*[^#\s].*[ \t]filter=(\S+)", text))
+    names = tree.filters_of_base()
     snapshots.require_filters(tree.git, names)
     for name in sorted(names):
         commands = tree.git.filters()[name]

@@ -2,11 +2,12 @@
 
 import os
 import shlex
+import tempfile
 from typing import Any
 
 from wakeline.system import files
 from wakeline.system.worktrees import snapshots
-from wakeline.system.worktrees.repository import Git, Worktree
+from wakeline.system.worktrees.repository import Git, Worktree, write_new
 
 SIGNING_PATIENCE = 30.0  # seconds; a signer that takes longer is waiting for a person
 MOST_LISTED = 200
@@ -43,10 +44,25 @@ def mend_git_file(tree: Worktree) -> None:
     """The host and the user run git in the worktree too, and would follow a changed `.git`."""
     tree.require()
     path = os.path.join(tree.path, ".git")
-    if os.path.isdir(tree.own_git_dir) and (os.path.islink(path) or not os.path.isdir(path)):
-        files.remove(path)
-        with open(path, "xb") as file:
-            file.write(os.fsencode(f"gitdir: {tree.own_git_dir}\n".replace(os.sep, "/")))
+    if not os.path.isdir(tree.own_git_dir) or os.path.islink(tree.own_git_dir):
+        return
+    if os.path.isdir(path) and not os.path.islink(path):  # it may hold work, so it is kept
+        os.rename(path, os.path.join(tempfile.mkdtemp(prefix="set-aside-", dir=tree.path), ".git"))
+    pointers = {
+        path: f"gitdir: {tree.own_git_dir}\n".replace(os.sep, "/"),
+        os.path.join(tree.own_git_dir, "commondir"): "../..\n",
+    }
+    for pointer, text in pointers.items():
+        if not _holds(pointer, os.fsencode(text)):
+            files.remove(pointer)
+            write_new(pointer, os.fsencode(text))
+
+
+def _holds(path: str, content: bytes) -> bool:
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(content) + 1) == content
 
 
 def _signing_without_prompt(git: Git, scratch: str) -> Git:

@@ -6,6 +6,7 @@ base commit's `.gitattributes` files and nothing else.
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -77,6 +78,9 @@ class Git:
         program = shutil.which("git", path=self.env.get("PATH"))
         if not program:
             raise UserError("no_git", "git is not on PATH.", "Install it.")
+        if not os.path.isdir(self.folder):
+            message = f"The repository is gone from {self.folder}."
+            raise UserError("no_repository", message, "If you have moved it, move it back.")
         options = [word for setting in self.settings for word in ("-c", setting)]
         child = processes.detach(
             [os.path.abspath(program), *options, *words],
@@ -201,6 +205,15 @@ class Worktree:
                 write_new(os.path.join(folder, path), self.git.output(["cat-file", "blob", blob]))
         return self.git_in(folder, os.path.join(scratch, "attributes.index"))
 
+    def filters_of_base(self) -> set[str]:
+        """The names of those that its `.gitattributes` files use."""
+        names = set()
+        for path, (mode, blob) in self.git.entries(self.base).items():
+            if is_attributes(path) and mode not in (SYMLINK, SUBMODULE):
+                text = self.git("cat-file", "blob", blob)
+                names |= set(re.findall(r"(?m)^[ \t]*[^#\s].*[ \t]filter=(\S+)", text))
+        return names
+
     def share_index(self) -> None:
         """Let `git status` in the worktree agree with its branch."""
         is_own = os.path.isdir(self.own_git_dir) and not os.path.islink(self.own_git_dir)
@@ -228,7 +241,7 @@ def joined(lines: Iterable[str]) -> bytes:
 
 
 def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str]:
-    """The filter of each path that has one. `git` is in an attribute folder."""
+    """The filter of each path that has one, by the attributes in the folder of `git`."""
     fields = git.names("check-attr", "-z", "--stdin", "filter", stdin=joined(paths))
     named = zip(fields[::3], fields[2::3], strict=True)
     return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}

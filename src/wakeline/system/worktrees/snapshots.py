@@ -46,12 +46,18 @@ def take(tree: Worktree, scratch: str) -> Snapshot:
     untracked = inside.names("ls-files", "-z", "--others", "--exclude-standard")
     new = [path for path in untracked if path not in copied]
     filters = filters_of(outside, [*changed, *new])
+    moved = _moved(inside, new, {path: tracked[path][1] for path in deleted})
+    new = [path for path in new if path not in moved]
     new, left_out = leaving_out.left_out(tree.path, new, tracked, filters)
+    written = [*(path for path, how in changed.items() if how != "D"), *moved, *new]
+    meant = _meant_to_be_encrypted(tree, inside, written)
     plain, filtered = [], {}
-    for path in [*(path for path, how in changed.items() if how != "D"), *new]:
+    for path in written:
         mode = os.lstat(os.path.join(tree.path, path)).st_mode
         if stat.S_ISREG(mode) and path in filters:
             filtered[path] = filters[path]
+        elif stat.S_ISREG(mode) and path in meant:
+            left_out[path] = f"needs the filter {meant[path]}, which the base does not give it"
         elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
             plain.append(path)
         else:
@@ -80,6 +86,33 @@ def diffstat(git: Git, since: str, until: str) -> dict[str, Any]:
     counts = {word: int(number) for number, word in re.findall(r"(\d+) (file|ins|del)", line)}
     names = {"files": "file", "insertions": "ins", "deletions": "del"}
     return {name: counts.get(word, 0) for name, word in names.items()}
+
+
+def _moved(inside: Git, new: Collection[str], deleted: Mapping[str, str]) -> set[str]:
+    """Those with the name and the content of a deleted file. `deleted` has each one's id.
+
+    If they were left out, the commit would hold only the deletion.
+    """
+    names, blobs = set(map(os.path.basename, deleted)), set(deleted.values())
+    alike = [
+        path
+        for path in new
+        if os.path.basename(path) in names
+        and path.isprintable()  # git is given one on each line
+        and stat.S_ISREG(os.lstat(os.path.join(inside.folder, path)).st_mode)
+    ]
+    if not alike:
+        return set()
+    lines = os.fsencode("".join(f"./{path}\n" for path in alike))
+    ids = inside("hash-object", "--stdin-paths", stdin=lines).split()
+    return {path for path, blob in zip(alike, ids, strict=True) if blob in blobs}
+
+
+def _meant_to_be_encrypted(tree: Worktree, inside: Git, paths: Collection[str]) -> dict[str, str]:
+    """Those that the worktree's own attributes give to one of the base's filters, LFS aside."""
+    wanted = filters_of(inside, paths)
+    in_use = tree.filters_of_base() - {"lfs"} if wanted else set()
+    return {path: name for path, name in wanted.items() if name in in_use}
 
 
 def _cleaned(
