@@ -9,7 +9,7 @@ from wakeline.core.model import Session
 from wakeline.core.result import Result
 from wakeline.core.times import rfc3339
 from wakeline.features.api import Context
-from wakeline.features.task import ceiling, gate, relay, shell_environment, starting
+from wakeline.features.task import ceiling, gate, items, relay, shell_environment, starting
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.tasks import in_worktree
 from wakeline.store.sessions import SESSIONS
@@ -50,7 +50,7 @@ def add(earlier: Task, text: str) -> Result:
             "tree": {**tree, "start_at": f"refs/heads/{tree['branch']}"},
             "gate": gate.for_more_work(earlier, session),
             "ceiling": {name: value for name, value in earlier.ceiling.items() if name in _BOUNDS},
-            "relay": earlier.relay,
+            "relay": relay.with_answer(earlier.relay, items.last_answer(earlier)),
             "allowed": earlier.allowed,
             "env_digest": digest,
             **(queueing.fields(context.now, 0, None) if earlier.in_queue else {}),

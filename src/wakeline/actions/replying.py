@@ -9,7 +9,7 @@ from wakeline.core.result import Result
 from wakeline.features.api import Context
 from wakeline.features.message.trigger import Message, headline, owe
 from wakeline.features.task import shell_environment, steps, tasks
-from wakeline.features.task.rounds import Task
+from wakeline.features.task.rounds import Task, shown_state
 from wakeline.store import sessions
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -63,6 +63,11 @@ def _refuse_unless_listening(session: Session) -> None:
 
 
 def _refuse_if_running(task: Task | None) -> None:
+    if task and shown_state(task) == "queued":
+        message = "The task is queued, and has asked nothing."
+        raise UserError(
+            "not_waiting", message, f"To change its prompt: wakeline task edit {task.id}"
+        )
     if task and task.state == "running":
         message = "The task is running, and waits for no answer."
         raise UserError("not_waiting", message, _SEND_INSTEAD)

@@ -11,6 +11,8 @@ from wakeline.features.api import Context
 from wakeline.features.job import wording
 from wakeline.features.job.jobs import JOBS, Job
 from wakeline.features.message import follow_ups
+from wakeline.features.queue import line
+from wakeline.features.task.rounds import shown_state
 from wakeline.features.task.tasks import TASKS
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -50,6 +52,9 @@ def standing(context: Context, named: Wake) -> Standing:
     if task and task.state != "running":
         code = tasks.EXIT_CODES.get(task.state, 1)
         return Standing(task.id, "task", task.state, task.reason, code)
+    if task and (leader := line.stuck_behind(db, task)):
+        reason = f"it waits behind task {leader.id}, which needs you: {leader.reason}"
+        return Standing(task.id, "task", "blocked", reason, NEEDS_YOU)
     if not (wake := WAKES.find(db, named.id)):
         return Standing(named.id, named.kind, "cancelled", "it is no longer in the store", 1)
     if ahead := follow_ups.stuck_behind(context, wake):
@@ -57,7 +62,8 @@ def standing(context: Context, named: Wake) -> Standing:
         return Standing(wake.id, wake.kind, "blocked", reason, NEEDS_YOU)
     if task or wake.state in ("waiting", "sending"):
         row = status.describe(context, wake, context.facts()(SESSIONS.get(db, wake.session)))
-        return Standing(wake.id, wake.kind, task.state if task else wake.state, row["reason"], None)
+        state = shown_state(task) if task else wake.state
+        return Standing(wake.id, wake.kind, state, row["reason"], None)
     code = 0 if wake.reason == WENT_ON else _WAKE_CODES.get(wake.state, 1)
     return Standing(wake.id, wake.kind, wake.state, wake.reason, code)
 

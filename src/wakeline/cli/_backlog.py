@@ -132,7 +132,10 @@ def with_defaults(ctx: click.Context, given: dict[str, Any]) -> dict[str, Any]:
     """A default that is wrong stops the task, which might otherwise lack a ceiling."""
     current, where = settings.load(hosts.NAMES), f"[[task_defaults]] in {paths.settings_file()}"
     bounding = ("task_defaults", "tokens_per_day")
-    if wrong := [line for line in current.problems if any(name in line for name in bounding)]:
+    wrong = [line for line in current.problems if any(name in line for name in bounding)]
+    if current.problems and settings.is_unreadable_with(bounding, hosts.NAMES):
+        wrong = list(current.problems)
+    if wrong:
         raise UserError("bad_setting", wrong[0], "Mend it, and add the task again.")
     params = {param.name: param for param in ctx.command.params}
     typed = {name for name in given if ctx.get_parameter_source(name) != ParameterSource.DEFAULT}

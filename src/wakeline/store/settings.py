@@ -30,6 +30,18 @@ def load(hosts: tuple[str, ...], remember: bool = False) -> Settings:
     return settings._replace(problems=tuple(f"{path}: {problem}" for problem in settings.problems))
 
 
+def is_unreadable_with(names: tuple[str, ...], hosts: tuple[str, ...]) -> bool:
+    """Whether the file does not parse, and has one of those names outside its comment lines."""
+    content = b""
+    try:
+        content = _content(paths.settings_file())
+        _parse(content, hosts)
+    except (OSError, ValueError, RecursionError):
+        lines = [line for line in content.splitlines() if not line.lstrip().startswith(b"#")]
+        return any(name.encode() in line for name in names for line in lines)
+    return False
+
+
 def stamp() -> object:
     """A value that changes when the file does."""
     try:

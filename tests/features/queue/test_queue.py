@@ -4,12 +4,14 @@ from itertools import pairwise
 
 from sim.simulation import HOUR, MINUTE, Simulation
 
+from wakeline.actions import waiting
 from wakeline.core.events import Failure
 from wakeline.features.queue import line
 from wakeline.features.task import steps
 from wakeline.features.task.rounds import shown_state
 from wakeline.features.task.tasks import TASKS
 from wakeline.store.wakes import WAKES
+from wakeline.system import checkouts
 
 DONE, ASKS = "DONE {}", "BLOCKED {}"
 
@@ -150,3 +152,48 @@ def test_the_order_can_be_changed_and_a_cancelled_task_leaves():
     sim.cancel(WAKES.get(sim.db, "c"))
     sim.advance(HOUR)
     assert sim.order() == "dba"
+
+
+def test_a_task_whose_checkout_has_moved_gives_up_its_place(monkeypatch):
+    sim = Evening()
+    heads = [checkouts.Head("main", 0)]
+    monkeypatch.setattr(checkouts, "head", lambda folder: heads[-1])
+    sim.add("a", ["Working.", DONE])
+    sim.add("b")
+    sim.advance(10)
+    sim.switch(False)
+    sim.advance(2 * MINUTE)
+    heads.append(checkouts.Head("other", sim.now))
+    sim.switch(True)
+    sim.advance(HOUR)
+    assert sim.states() == {"a": "running", "b": "done"}
+    sim.hurry(WAKES.get(sim.db, "a"))
+    sim.advance(HOUR)
+    assert sim.order() == "aba"
+
+
+def test_a_follower_that_was_left_behind_still_waits_for_its_time():
+    sim = Evening()
+    sim.add("a", script=[Failure("other", "Bad request.")])
+    sim.add("b", follows="a", at=sim.now + 5 * HOUR)
+    sim.advance(HOUR)
+    sim.hurry(WAKES.get(sim.db, "a"))
+    sim.advance(HOUR)
+    assert sim.states() == {"a": "done", "b": "queued"}
+    sim.advance(4 * HOUR)
+    assert sim.states()["b"] == "done"
+
+
+def test_a_wait_ends_when_a_task_further_ahead_needs_its_user():
+    sim = Evening()
+    sim.add("a", [ASKS])
+    sim.add("b", follows="a")
+    sim.add("c", follows="b")
+
+    def standing():
+        return waiting.standing(sim.context, WAKES.get(sim.db, "c"))
+
+    sim.advance(10)
+    assert (standing().state, standing().exit_code) == ("queued", None)
+    sim.advance(HOUR)
+    assert standing().exit_code == 3 and "behind task a" in standing().reason

@@ -58,6 +58,7 @@ def test_what_would_stop_it_at_night_is_refused_when_it_is_added(codex, box):
     box.wakeline(*add, "--label", "b", "--after", "a")
     assert "cycle" in refusal(box, *add, "--label", "a", "--after", "b")
     assert "when the task that it follows" in refusal(box, "task", "move", "b", "1")
+    assert "task edit" in refusal(box, "reply", "b", "And this.")
     box.wakeline("task", "stop", "a")
     box.wait(lambda: states(box) == {"a": "stopped", "b": "blocked"})
     assert codex.model.requests() == []
@@ -74,6 +75,7 @@ def test_a_login_that_a_reboot_would_lose_is_named_when_the_task_is_added(claude
     [
         ('folder = "{}"\nqueue = "perhaps"', "a wrong queue"),
         ('folder = "{}"\nqueu = true', "has queu"),
+        ('folder = "{}"\nmax_tokens = 5M', "cannot be read"),
         ("queue = true", "needs a folder"),
         ('folder = "code"\nqueue = true', "needs full paths"),
     ],
@@ -93,3 +95,13 @@ def test_the_nearest_folders_default_applies(codex, box):
     supervise(codex, "--label", "typed", "--no-queue", "Work.", cwd=inner)
     supervise(codex, "--label", "outer", "Work.")
     assert states(box) == {"inner": "queued", "typed": "running", "outer": "running"}
+
+
+def test_a_limit_on_one_model_holds_the_tasks_on_that_model_alone(claude, box):
+    box.wakeline("disable")
+    claude.model.push(Limit(3600, window="model"), ending())
+    for label, model in (("one", "opus"), ("two", "opus"), ("three", "haiku")):
+        supervise(claude, "--queue", "--label", label, "Work.", flags=["--model", model])
+    box.wakeline("enable")
+    assert box.wakeline("wait", "three", timeout=100).returncode == 0
+    assert states(box) == {"one": "running", "two": "queued", "three": "done"}

@@ -236,3 +236,30 @@ def test_a_queued_task_whose_first_host_is_limited_starts_on_the_next():
     assert (sim.task.state, sim.task.earlier_sessions) == ("done", [])
     assert SESSIONS.get(sim.db, sim.task.session).host == "claude"
     assert "began this work" not in sim.told()[-1]
+
+
+def test_a_message_does_not_start_the_fresh_session_of_a_task_that_has_no_place():
+    sim = Backlog(says(ASKS), says(*["Working."] * 20, DONE), says(DONE))
+    sim.add(hosts=(HOST, "claude"), queued=True)
+    sim.add("other", hosts=("claude",), queued=True)
+    sim.advance(2 * MINUTE)
+    sim.limit(sim.agent("users"), 3 * HOUR)
+    sim.advance(MINUTE)
+    with sim.command() as context:
+        context.owe(sim.task.session, "message", sim.now, text="Mind the tax.")
+    sim.reply("In euros.")
+    sim.advance(HOUR)
+    [with_message] = [text for text in sim.told() if "Mind the tax." in text]
+    assert "The prompt." in with_message and sim.task.state == "done"
+
+
+def test_a_message_starts_no_session_for_a_task_that_was_cancelled_between_two():
+    sim = Backlog(says(DONE), says(DONE), tokens_per_day=100)
+    sim.add(plan=PLAN)
+    sim.advance(10)
+    with sim.command() as context:
+        context.owe(sim.task.session, "message", sim.now + 5 * MINUTE, text="Mind the tax.")
+    sim.advance(2 * MINUTE)
+    sim.cancel(WAKES.get(sim.db, "task"))
+    sim.advance(HOUR)
+    assert (sim.task.state, sim.sessions()) == ("stopped", ["codex1"])

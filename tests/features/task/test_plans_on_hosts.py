@@ -110,3 +110,33 @@ def test_hosts_and_their_flags_can_be_defaults_and_the_diff_needs_no_worktree(cl
     assert all(part in codex.woken()[0].text for part in ("-old\n+new", "Untracked: search"))
 
     assert box.json("supervise", "--host", "codex", "Work.")["hosts"] == ["codex"]
+
+
+def test_a_limit_that_one_worktree_has_met_is_known_to_the_next_task(claude, codex, box):
+    commit(box, {".claude/settings.json": "{}"})
+    box.wakeline("disable")
+    claude.model.push(Limit(5 * 3600))
+    codex.model.push(ending(), ending())
+    options = ["--queue", "--worktree", "--host", "claude,codex", *flags_of(claude, codex)]
+    for label in ("one", "two"):
+        box.wakeline("supervise", *options, "--label", label, "Work.")
+    box.wakeline("enable")
+    assert halted(box, "two")["state"] == "done"
+    assert len({request.session for request in claude.model.requests()}) == 1
+
+
+def test_more_work_that_another_host_takes_has_a_hand_over_and_its_settings_compared(
+    claude, codex, box
+):
+    commit(box, {"cart": "old\n"})
+    plant = Shell("mkdir .codex; echo '{}' > .codex/hooks.json")
+    claude.model.push(plant, ending("The cart is in cents."), Limit(5 * 3600))
+    codex.model.push(ending())
+    options = ["--worktree", "--label", "shop", "--host", "claude,codex"]
+    box.wakeline("supervise", *options, *flags_of(claude, codex), "Work.")
+    assert halted(box, "shop")["state"] == "done"
+    box.wakeline("reply", "shop", "Add tests.")
+    assert ".codex/hooks.json" in halted(box, "shop")["reason"]
+    box.wakeline("now", "shop")
+    assert halted(box, "shop")["state"] == "done"
+    assert all(part in codex.woken()[0].text for part in ("The cart is in cents.", "Add tests."))

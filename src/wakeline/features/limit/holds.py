@@ -129,6 +129,11 @@ def session_on_model(db: Database, hold: Hold) -> Session | None:
     return SESSIONS.first(db, f"{_ACCOUNT} AND model = ?", *account_of(hold), hold.model)
 
 
+def latest_session_on_model(db: Database, hold: Hold) -> Session | None:
+    where = f"{_ACCOUNT} AND model = ? AND parent IS NULL ORDER BY active_at DESC"
+    return SESSIONS.first(db, where, *account_of(hold), hold.model)
+
+
 def session_waiting_for(db: Database, hold: Hold) -> Session | None:
     """One of the account's that is owed a wake, and if possible is on the limited model."""
     owed = "key IN (SELECT session FROM wake WHERE state IN ('waiting', 'blocked'))"

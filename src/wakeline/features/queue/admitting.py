@@ -3,6 +3,7 @@
 from functools import partial
 
 from wakeline.core.decision import decide
+from wakeline.core.model import Session
 from wakeline.features.api import Chore
 from wakeline.features.queue import line
 from wakeline.features.queue.rule import FOR_A_PLACE
@@ -15,6 +16,8 @@ from wakeline.store.wakes import WAKES
 
 # A task that one of these holds lets another account's go ahead.
 _OF_THE_ACCOUNT = ("limited", "no_credit", "reserve")
+# One that these hold waits for its user, who may be asleep.
+_OF_ITS_USER = ("moved", "client", "program", "dialog", "unreadable")
 _SINCE = "queue_since"  # in `meta`: when the queue last began to have work, or 0
 _TOLD = {"done": "done", "failed": "failed", "exhausted": "out of budget"}
 
@@ -57,21 +60,30 @@ class Admitting(Chore):
         """A task that was started outside the queue takes a place too, but never waits for one."""
         if task.in_queue and not task.has_place:
             return False
-        if task.phase != "due" or self._rule_for(task) not in _OF_THE_ACCOUNT:
+        if task.phase != "due" or self._rule_for(task) not in (*_OF_THE_ACCOUNT, *_OF_ITS_USER):
             return True
         TASKS.refresh(self.db, task, has_place=False)
         return False
 
     def _is_ready(self, task: Task) -> bool:
         session = SESSIONS.get(self.db, task.session)
-        if not session.id and not session.provider:  # a limit may have come since it was added
-            likely = starting.on_likely_account(self.context, session._replace(cwd=task.folder))
-            if likely.provider:
-                SESSIONS.update(self.db, session, provider=likely.provider, account=likely.account)
-                sessions.nudge(self.db, session.key)
+        if not session.id:
+            self._heed_limits(task, session)
         if task.phase == "queued":
             switching.switch_if_limited(self.context, task)
         return self._rule_for(TASKS.get(self.db, task.id)) == FOR_A_PLACE
+
+    def _heed_limits(self, task: Task, session: Session) -> None:
+        """One may have come since it was added."""
+        here = likely = session._replace(cwd=task.folder)
+        if not likely.provider:
+            likely = starting.on_likely_account(self.context, likely)
+        if not likely.model:
+            likely = starting.on_likely_model(self.context, likely)
+        if likely != here:
+            guess = {"provider": likely.provider, "account": likely.account, "model": likely.model}
+            SESSIONS.update(self.db, session, **guess)
+            sessions.nudge(self.db, session.key)
 
     def _rule_for(self, task: Task) -> str:
         facts = self.context.facts()(SESSIONS.get(self.db, task.session))

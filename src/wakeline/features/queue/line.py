@@ -6,6 +6,7 @@ from wakeline.features.task.rounds import Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.store.database import Database
 from wakeline.store.table import Table
+from wakeline.store.wakes import WAKES
 
 
 class Place(NamedTuple):
@@ -58,6 +59,17 @@ def left_behind(db: Database) -> list[Task]:
     lost = f"coalesce({_LEADER_IS}, 'stopped') IN ('failed', 'exhausted', 'stopped')"
     unforced = "NOT (SELECT forced FROM wake WHERE id = task.id)"
     return TASKS.select(db, f"{_LIVE} AND place IS NULL AND {lost} AND {unforced}")
+
+
+def stuck_behind(db: Database, task: Task) -> Task | None:
+    """The task that it follows, directly or not, if that waits for its user."""
+    if WAKES.get(db, task.id).forced:
+        return None
+    while task.place is None and (leader := TASKS.find(db, task.follows)):
+        if leader.state in ("blocked", "paused"):
+            return leader
+        task = leader
+    return None
 
 
 def out_of_time(db: Database, now: float) -> list[Task]:

@@ -3,11 +3,14 @@
 A session that a task has left is not resumed beside it.
 """
 
-from wakeline.core.decision import Facts, Rule, Verdict
+from wakeline.core.decision import Facts, Rule, Verdict, decide
 from wakeline.core.model import Wake
 from wakeline.features.api import Context
 from wakeline.features.task import errand_list, fresh_session, tasks
+from wakeline.features.task.rounds import Task
 from wakeline.features.task.tasks import TASKS
+from wakeline.store.database import Database
+from wakeline.store.wakes import WAKES
 
 
 class BetweenRounds(Rule):
@@ -17,7 +20,8 @@ class BetweenRounds(Rule):
     def earliest(self, wake: Wake, facts: Facts) -> Verdict | None:
         if wake.kind != "task" and wake.state == "waiting" and not facts.session.id:
             owner = tasks.of_session(self._db, wake.session)
-            if owner and owner.errands:  # it would start the session before the folder is fit
+            # It would start the session without the task's prompt, or before the folder is fit.
+            if owner and not _is_going_too(self._db, owner, facts):
                 return Verdict("wait", "pending", "its task has yet to start the session")
         is_waiting = (wake.kind, wake.state) == ("task", "waiting")
         task = TASKS.find(self._db, wake.source) if is_waiting else None
@@ -28,9 +32,16 @@ class BetweenRounds(Rule):
 
     def once_due(self, wake: Wake, facts: Facts, due: float) -> Verdict | None:
         """Such a wake was armed after the task had left, as by a job that the agent had begun."""
+        if not facts.session.id and not tasks.of_session(self._db, wake.session):
+            return Verdict("expired", "left", "its task has ended before it started the session")
         is_unasked = wake.kind not in ("task", "message") and facts.session.presence == "closed"
         task = tasks.that_left(self._db, wake.session) if is_unasked else None
         is_of_that_task = task and (task.ended_at is None or wake.created_at <= task.ended_at)
         if is_of_that_task and not facts.session.supervised:
             return Verdict("expired", "left", fresh_session.LEFT)
         return None
+
+
+def _is_going_too(db: Database, task: Task, facts: Facts) -> bool:
+    own = WAKES.get(db, task.id)
+    return own.state == "waiting" and decide(own, facts).action == "send"

@@ -76,11 +76,32 @@ def on_likely_account(context: Context, session: Session) -> Session:
     """
     for hold in holds.resetting_in(context.db, session.host, session.home, context.now):
         like = holds.latest_session_on(context.db, holds.account_of(hold))
-        # A task's worktree has the settings of the checkout that it was made from.
-        task = like and tasks.latest_of_session(context.db, like.key)
-        if like and _pays_alike(session, like._replace(cwd=task.folder) if task else like):
+        if like and _pays_alike(session, _in_its_checkout(context.db, like)):
             return session._replace(provider=like.provider, account=like.account)
     return session
+
+
+def on_likely_model(context: Context, session: Session) -> Session:
+    """The same for a limit on one model. Any flag or variable of its host may choose that."""
+    for hold in holds.resetting_in(context.db, session.host, session.home, context.now):
+        like = holds.latest_session_on_model(context.db, hold) if hold.model else None
+        # A person may have chosen another model inside the session.
+        if not like or not like.headless or _given(like) != _given(session):
+            continue
+        if _pays_alike(session, _in_its_checkout(context.db, like)):
+            return session._replace(provider=like.provider, account=like.account, model=like.model)
+    return session
+
+
+def _given(session: Session) -> object:
+    launch, prefixes = launches.of_home(session), hosts.info(session.host).env_prefixes
+    return launch["flags"], {k: v for k, v in launch["env"].items() if k.startswith(prefixes)}
+
+
+def _in_its_checkout(db: Database, session: Session) -> Session:
+    """A task's worktree has the settings of the checkout that it was made from."""
+    task = tasks.latest_of_session(db, session.key) or tasks.that_left(db, session.key)
+    return session._replace(cwd=task.folder) if task else session
 
 
 def _pays_alike(new: Session, old: Session) -> bool:

@@ -278,7 +278,8 @@ def _halt(context: Context, task: Task, state: Halt, reason: str) -> None:
     if task.ended_at is None:
         data = wake.data or _round_data(context, task)
         shown: State = "failed" if state in ("failed", "exhausted") else "blocked"
-        context.settle(wake, shown, reason, due_at=context.now, data=data)
+        due_at = wake.due_at if task.phase == "queued" else context.now  # `--at` still holds
+        context.settle(wake, shown, reason, due_at=due_at, data=data)
         return
     context.log(task.session, "task_done" if state == "done" else "cancelled", reason, wake)
     if wake.state == "sending":

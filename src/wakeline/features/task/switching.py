@@ -47,7 +47,7 @@ def switch_if_limited(context: Context, task: Task) -> bool:
 
 def _handing_over(task: Task, session: Session) -> Task:
     kept = relay.leaving(task.relay, session, task.launch)
-    if task.code:  # else this host has had no part in the work
+    if session.id:  # else this host has had no part in the work
         kept = {**relay.with_answer(kept, items.last_answer(task)), "handed_over_by": session.host}
     return task._replace(relay=kept)
 
