@@ -164,7 +164,12 @@ def test_a_task_can_be_added_in_a_linked_worktree_and_in_a_folder_that_git_lacks
     monkeypatch.chdir(box.root / "linked" / "new")
     work = Work(box)
     assert (work.path / "new").is_dir()
+    monkeypatch.chdir(box.project)
+    git(box, "worktree", "remove", "--force", box.root / "linked")
     assert len(work.commit({"new/file": ""})["commits"]) == 1
+    os.remove(Path(work.tree.private, "made"))
+    with pytest.raises(UserError, match="checkout that it was added in is gone"):
+        work.make()
 
 
 def test_making_it_again_mends_a_half_made_one_and_keeps_a_finished_one(box, work):

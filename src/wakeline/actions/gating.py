@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wakeline import hosts
-from wakeline.actions import callers
+from wakeline.actions import access, callers
 from wakeline.core.errors import UserError
 from wakeline.core.model import Json, Session, Wake
+from wakeline.core.names import is_under
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
-from wakeline.features.task import host_settings
+from wakeline.features.task import host_settings, tasks
 from wakeline.features.task.gate import Gate
 from wakeline.features.task.host_settings import Watch
 from wakeline.features.task.rounds import Task
 from wakeline.features.task.tasks import TASKS
 from wakeline.hosts.kit import project_files, sandboxes
+from wakeline.hosts.kit.project_files import Fingerprints
 from wakeline.hosts.values import Refused
 from wakeline.store import settings
 
@@ -31,15 +33,18 @@ class Gating(NamedTuple):
 
 
 def column(
-    given: Gating, sessions: Sequence[Session], leader: Task | None, more: Json
+    given: Gating, sessions: Sequence[Session], leader: Task | None, more: Json, queued: bool
 ) -> dict[str, Any]:
     """`Task.gate`. `sessions` has one for each host that may work on the task, in their order.
 
     `more` has the task's other columns.
     """
     gate, tree = Gate(), more.get("tree", {})
+    checkout = tree["checkout"] if tree else _top_of(sessions[0].cwd)
+    # Another task may work in the user's own checkout before this one starts.
+    is_shared = bool(leader and not leader.tree) or (queued and _has_task_in(checkout))
     # It starts from what another task has left, on that one's branch or in the same checkout.
-    inherits = tree["start_at"] != tree["base"] if tree else bool(leader and not leader.tree)
+    inherits = tree["start_at"] != tree["base"] if tree else is_shared
     if given.check:
         gate["check"] = given.check
     if given.prepare:
@@ -50,9 +55,21 @@ def column(
     elif given.check:
         _require_sandboxes("--check", sessions)
     elif gate.get("agents_tree"):
-        _require_sandboxes("--prepare", sessions[:1])
-    if inherits or more.get("plan") or more.get("relay"):
-        gate["settings"] = {"top": tree["path"]} if tree else _watch_in_place(sessions, leader)
+        _require_sandboxes("--prepare", sessions if queued else sessions[:1])
+    try:
+        if is_shared and tree:
+            rules = project_files.rules_of(sessions, tree["subfolder"])
+            originals = project_files.contents(checkout, rules)
+            gate["settings"] = Watch(top=tree["path"], originals=originals)
+        elif is_shared:
+            gate["settings"] = Watch(
+                top=checkout, trusted=_as_it_stands(checkout, sessions, leader)
+            )
+        elif inherits or more.get("plan") or more.get("relay"):
+            gate["settings"] = Watch(top=tree["path"] if tree else checkout)
+    except OSError as error:
+        message = f"The project's agent settings could not be read: {error}."
+        raise UserError("unreadable_settings", message, "Mend that, and try again.") from error
     return dict(gate)
 
 
@@ -68,22 +85,25 @@ def accept_changed_settings(context: Context, named: Sequence[Wake]) -> str:
     return f" Any change to {one_line(', '.join(paths), 300)} is accepted." if paths else ""
 
 
-def _watch_in_place(sessions: Sequence[Session], leader: Task | None) -> Watch:
+def _top_of(cwd: str) -> str:
+    folder = Path(cwd).resolve()
+    tops = (above for above in (folder, *folder.parents) if (above / ".git").exists())
+    return str(next(tops, folder))
+
+
+def _has_task_in(checkout: str) -> bool:
+    with access.reading() as context:
+        return any(is_under(folder, checkout) for folder in tasks.folders_in_use(context.db))
+
+
+def _as_it_stands(top: str, sessions: Sequence[Session], leader: Task | None) -> Fingerprints:
     """With no worktree, the settings count as they stand before the first agent that is known."""
-    folder = Path(sessions[0].cwd).resolve()
-    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
-    watch = Watch(top=str(top))
-    if not leader or leader.tree:
-        return watch  # they are taken when the task starts
-    earlier = leader.gate.get("settings", {})
-    if "trusted" in earlier and leader.folder == os.getcwd():
-        return {**watch, "trusted": earlier["trusted"]}
-    places = project_files.loaded_by_any(sessions, os.path.relpath(folder, top))
-    try:
-        return {**watch, "trusted": project_files.fingerprints(str(top), places)}
-    except OSError as error:
-        message = f"The project's agent settings could not be read: {error}."
-        raise UserError("unreadable_settings", message, "Mend that, and try again.") from error
+    if leader and not leader.tree and leader.folder == os.getcwd():
+        earlier: Watch = leader.gate.get("settings", {})
+        if "trusted" in earlier:
+            return earlier["trusted"]
+    subfolder = os.path.relpath(os.path.realpath(sessions[0].cwd), top)
+    return project_files.fingerprints(top, project_files.loaded_by_any(sessions, subfolder))
 
 
 def _require_sandboxes(flag: str, sessions: Sequence[Session]) -> None:

@@ -21,14 +21,16 @@ def diff(given: str, summary: bool) -> Result:
     callers.require_store()
     with access.reading() as context:
         task = _with_tree(context, given)
-    if "start" not in task.tree:
+        # A reply adds a task to the branch, and a merge would take the work of them all.
+        start = tasks.in_worktree(context.db, task.tree["path"])[0].tree.get("start")
+    if not start:
         raise UserError("not_started", f"Task {_name(task)} has not begun, so it has no work yet.")
     tree = Worktree(task.tree, os.environ)
-    text, left_out = snapshots.diff(tree, task.tree["start"], summary=summary)
+    text, left_out = snapshots.diff(tree, start, summary=summary)
     data = {
         "id": task.id,
         "branch": tree.branch,
-        "base": task.tree["start"],
+        "base": start,
         "diff": text,
         "left_out": [{"path": encodable(path), "why": why} for path, why in left_out.items()],
     }

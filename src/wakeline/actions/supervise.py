@@ -127,10 +127,11 @@ def _add(
     more["relay"], wrappers = _relay(order, session)
     listed = relay.listed(more["relay"], session)  # every host that may work on it
     notes = [_after_reboot(each, wrappers.get(each.host, ())) for each in listed]
+    notes.append(trees.rules_left_behind(more["tree"], listed))
     notes += order.plan.lines() if order.plan else []
     if problem := _obstacle_now(session, wrapper) or _try_flags(session, wrapper, order.flags):
         raise _not_started(session, problem)
-    more["gate"] = gating.column(order.gate, listed, leader, more)
+    more["gate"] = gating.column(order.gate, listed, leader, more, order.queue.applies())
     more["ceiling"] = ceilings.column(order.bounds, listed)
     # The queue finds a task's base when it starts the task.
     base = "" if order.queue.applies() or more["tree"] else git.base(spec.cwd, spec.env)

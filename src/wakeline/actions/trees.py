@@ -8,12 +8,14 @@ from typing import NamedTuple
 from wakeline import hosts
 from wakeline.actions import access
 from wakeline.core.errors import UserError
+from wakeline.core.model import Json, Session
 from wakeline.core.names import is_under
 from wakeline.core.text import encodable, one_line
 from wakeline.features.api import Context
 from wakeline.features.task import tasks
 from wakeline.features.task.rounds import Task, TaskSpec
 from wakeline.features.task.trees import Tree
+from wakeline.hosts.kit import project_files
 from wakeline.system import paths
 from wakeline.system.worktrees import checking
 from wakeline.system.worktrees.repository import Git, Worktree
@@ -82,6 +84,16 @@ def plan(branching: Branching, spec: TaskSpec, leader: Task | None) -> tuple[Tre
         notes.append(f"Submodules ({names}) {problem}. --prepare can fill them.")
     start = earlier["branch"] if start_at.startswith("refs/") else start_at[:12]
     return tree, [f"It will work on the branch {tree['branch']}, from {start}.", *notes]
+
+
+def rules_left_behind(tree: Json, sessions: Sequence[Session]) -> str:
+    """A warning, if the base has another version of a file with the user's rules."""
+    if not tree:
+        return ""
+    places = project_files.rules_of(sessions, tree["subfolder"])
+    rules = project_files.paths_in(tree["checkout"], places)
+    names = one_line(", ".join(checking.unlike_base(Worktree(tree, os.environ), rules)), 300)
+    return names and f"Your changes to {names} are not in its base, so they do not hold for it."
 
 
 def refuse_taken_branch(context: Context, tree: Tree) -> None:

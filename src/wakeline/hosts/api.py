@@ -285,7 +285,7 @@ class Project(ABC):
     RULES: Sequence[str]  # those of them that can deny something
     FLAGS_FOR_FILES: Sequence[str] = ()  # whose values are more such paths
 
-    def essence(self, content: bytes) -> bytes:
+    def essence(self, name: str, content: bytes) -> bytes:
         """What such a file holds, less what the host adds to it by itself."""
         return content
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from wakeline.core.errors import UserError
 from wakeline.hosts.kit import project_files
+from wakeline.hosts.kit.project_files import Fingerprints
 from wakeline.system import files
 from wakeline.system.worktrees import committing
 from wakeline.system.worktrees.repository import Worktree
@@ -26,18 +27,19 @@ def keep(name: str, spec: dict[str, Any]) -> dict[str, Any]:
         return {"error": str(error)}
 
 
-def note_base(tree: Worktree, places: list[str], rules: list[str]) -> list[str]:
+def note_base(
+    tree: Worktree, places: list[str], rules: list[str], originals: Fingerprints | None
+) -> list[str]:
     """For a worktree that holds the user's base, and nothing of an agent's yet.
 
     Returns the user's files with rules that it lacks, which are to be copied. Their fingerprints
     are taken from the originals, so that a file which an agent has put in their place differs.
+    `originals` has them as they were when the task was added, if an agent may have changed them.
     """
-    base, lacking = project_files.fingerprints(tree.path, places), []
-    for path in project_files.paths_in(tree.checkout, rules):
-        original = os.path.join(tree.checkout, path)
-        if os.path.isfile(original) and not os.path.lexists(os.path.join(tree.path, path)):
-            base[path] = project_files.of_content(original)
-            lacking.append(path)
+    present = project_files.contents(tree.checkout, rules)
+    trusted = present if originals is None else dict.fromkeys(present, "") | originals
+    lacking = [path for path in trusted if not os.path.lexists(os.path.join(tree.path, path))]
+    base = project_files.fingerprints(tree.path, places) | {path: trusted[path] for path in lacking}
     files.write_json(_base_file(tree), base)
     return lacking
 

@@ -107,6 +107,33 @@ def test_with_no_worktree_a_follower_is_compared_with_how_the_checkout_stood(cod
     assert halted(box, "second")["state"] == "done"
 
 
+@pytest.mark.parametrize("place", ["--no-worktree", "--worktree"])
+def test_a_hook_planted_in_the_users_checkout_stops_the_next_in_the_queue(
+    codex, claude, box, place
+):
+    mark, released = box.root / "hook-ran", threading.Event()
+    path, text = planted("claude", mark)
+    commit(box, {"a.txt": "a"})
+    codex.model.push(Shell(writing(path, text), gate=released), ending())
+    supervise(codex, "--queue", "Work.", flags=IN_WORKSPACE)
+    supervise(claude, "--queue", place, "--label", "second", "Work.")
+    released.set()
+    assert path in halted(box, "second")["reason"]
+    assert not mark.exists() and claude.model.requests() == []
+
+
+def test_a_flags_file_is_copied_and_rules_that_stay_behind_are_named(claude, box):
+    commit(box, {".claude/settings.json": "{}"})
+    [rules] = NO_TOUCH["claude"].values()
+    write(box.project, {".claude/settings.json": '{"env": {}}', "own.json": rules})
+    claude.model.push(Shell("touch denied"), Shell("echo ok > allowed"), ending())
+    flags = ["--settings", "own.json", "--permission-mode", "acceptEdits"]
+    added = supervise(claude, "--worktree", "--label", "job", "Work.", flags=flags)
+    assert "Your changes to .claude/settings.json are not in its base" in added.stdout
+    assert halted(box, "job")["state"] == "done"
+    assert files_on(box, "wakeline/job") == [".claude/settings.json", "allowed"]
+
+
 def test_a_second_host_does_not_take_over_a_planted_hook_even_for_a_message(codex, claude, box):
     mark, released = box.root / "hook-ran", threading.Event()
     path, text = planted("claude", mark)

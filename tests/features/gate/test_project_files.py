@@ -1,5 +1,6 @@
 """The fingerprints of what hosts load from a project."""
 
+import json
 import os
 
 import pytest
@@ -33,6 +34,7 @@ def changed_by(change, top, host="claude", flags=()):
         ("claude", ".codex/hooks.json", False),
         ("codex", ".codex/hooks.json", True),
         ("codex", "web/.codex/config.toml", True),
+        ("codex", ".claude-plugin/marketplace.json", True),
         ("opencode", "web/opencode.jsonc", True),
         ("opencode", ".opencode/tools/x.ts", True),
         ("opencode", ".opencode/.gitignore", False),
@@ -42,6 +44,21 @@ def test_what_a_host_loads_from_its_folder_and_those_above(tmp_path, host, path,
     write(tmp_path, OWN)
     found = changed_by(lambda top: write(top, {path: "new"}), tmp_path, host)
     assert found == ([path] if counts else [])
+
+
+@pytest.mark.parametrize(
+    ("manifest", "counts"),
+    [
+        ({"dependencies": {"@opencode-ai/plugin": "1.2.3"}}, False),
+        ({"dependencies": {"@opencode-ai/plugin": "file:../planted"}}, True),
+        ({"dependencies": {"@opencode-ai/plugin": "1.2.3", "planted": "1.0.0"}}, True),
+        ({"scripts": {"postinstall": "planted"}}, True),
+        (["odd"], True),
+    ],
+)
+def test_opencodes_packages_count_but_for_the_one_that_it_adds(tmp_path, manifest, counts):
+    files = {".opencode/package.json": json.dumps(manifest)}
+    assert bool(changed_by(lambda top: write(top, files), tmp_path, "opencode")) == counts
 
 
 def test_a_file_that_a_flag_names_counts(tmp_path):

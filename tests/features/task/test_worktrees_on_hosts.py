@@ -128,6 +128,9 @@ def test_a_reply_is_more_work_on_the_branch_and_only_drop_removes_it(claude, box
     assert claude.model.wait_for(lambda request: "Add b too." in request.text)
     assert (len(second["commits"]), len(subjects(box, "wakeline/job"))) == (1, 2)
 
+    whole = box.wakeline("task", "diff", "job", "--stat").stdout
+    assert "a.txt" in whole and "b.txt" in whole
+
     box.wakeline("uninstall", "--yes")
     assert "2 unmerged commits" in refusal(box, "task", "drop", "job")
     git(box, "merge", "-q", "wakeline/job")

@@ -72,9 +72,9 @@ def for_more_work(earlier: Task, session: Session) -> dict[str, Any]:
     dealt_with = ["last_prepare", "last_check", "stale_check"]
     if earlier.gate.get("last_prepare", {}).get("passed"):
         dealt_with.append("prepare")
-    if session.id and not earlier.relay:  # so no new session begins
-        dealt_with.append("settings")
     kept = {name: value for name, value in earlier.gate.items() if name not in dealt_with}
+    if session.id and "settings" in kept:  # a new session begins only on another host
+        kept["settings"] = {**kept["settings"], "resumes": True}
     return kept and {**kept, "agents_tree": True}
 
 

@@ -22,6 +22,8 @@ class Watch(TypedDict, total=False):
 
     top: str  # of its worktree, or of the user's own checkout
     trusted: Fingerprints  # the user's own, once they are known
+    originals: Fingerprints  # of the rules to be copied, if an agent works in the user's checkout
+    resumes: bool  # it starts in the session of an earlier task
     changed: Fingerprints  # those that it is blocked by; "" stands for a file that is gone
     accepted: bool  # the user has accepted `changed`
 
@@ -31,7 +33,8 @@ class Compare(Errand):
     doing = "comparing the project's agent settings with yours"
 
     def is_needed(self, task: Task, moment: Moment) -> bool:
-        return moment in ("start", "new_session") and "settings" in task.gate
+        is_new = moment == "new_session" or (moment == "start" and not _watch(task).get("resumes"))
+        return is_new and "settings" in task.gate
 
     def spec(self, context: Context, task: Task) -> dict[str, Any]:
         session = SESSIONS.get(context.db, task.session)
@@ -81,12 +84,13 @@ class ComparePrepared(Compare):
         return super()._trusted(task, result) if task.gate.get("agents_tree") else result["found"]
 
 
-def for_worktree(context: Context, task: Task) -> dict[str, list[str]]:
+def for_worktree(context: Context, task: Task) -> dict[str, Any]:
     """For the keeper that makes it: the places to take fingerprints of, and those with rules."""
     listed = relay.listed(task.relay, SESSIONS.get(context.db, task.session))
     subfolder = task.tree["subfolder"]
     places = project_files.loaded_by_any(listed, subfolder) if "settings" in task.gate else []
-    return {"places": places, "rules": project_files.rules_of(listed, subfolder)}
+    rules = project_files.rules_of(listed, subfolder)
+    return {"places": places, "rules": rules, "originals": _watch(task).get("originals")}
 
 
 def blocking(task: Task) -> list[str]:

@@ -109,6 +109,12 @@ def with_tree(db: Database) -> list[Task]:
     return TASKS.select(db, "tree != '{}' ORDER BY rowid")
 
 
+def folders_in_use(db: Database) -> list[str]:
+    """Those of the tasks that have no worktree, and have not ended."""
+    query = "SELECT DISTINCT folder FROM task WHERE ended_at IS NULL AND tree = '{}'"
+    return [folder for (folder,) in db.execute(query)]
+
+
 def in_worktree(db: Database, path: str) -> list[Task]:
     return TASKS.select(db, "json_extract(tree, '$.path') = ? ORDER BY rowid", path)
 

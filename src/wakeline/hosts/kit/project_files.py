@@ -7,7 +7,7 @@ the tree, with `/` between their parts.
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from wakeline import hosts
@@ -24,14 +24,16 @@ _LARGEST_READ = 2**28  # of a larger file, the size and the time of its last cha
 
 def loaded_by(session: Session, subfolder: str) -> list[str]:
     """The places that the session would load if it began in that subfolder."""
-    project = hosts.project(session.host)
-    places = _in_and_above(subfolder, project.FILES)
+    places = _in_and_above(subfolder, hosts.project(session.host).FILES)
+    return [*places, *_named_by_flags(session, subfolder)]
+
+
+def _named_by_flags(session: Session, subfolder: str) -> list[str]:
+    project, places = hosts.project(session.host), []
     for flag, values in hosts.launcher(session.host).FLAGS.parse(_flags(session)):
         if flag in project.FLAGS_FOR_FILES:
             named = [value for value in values if not value.lstrip().startswith("{")]
-            places += [
-                PurePosixPath(subfolder, Path(value).as_posix()).as_posix() for value in named
-            ]
+            places += [Path(os.path.normpath(Path(subfolder, value))).as_posix() for value in named]
     return places
 
 
@@ -42,10 +44,14 @@ def loaded_by_any(sessions: Iterable[Session], subfolder: str) -> list[str]:
     return list(dict.fromkeys([*_in_and_above(subfolder, names), *own]))
 
 
-def rules_of(sessions: Iterable[Session], subfolder: str) -> list[str]:
-    """The places that can deny these sessions something."""
+def rules_of(sessions: Sequence[Session], subfolder: str) -> list[str]:
+    """The places that can deny these sessions something, and the JSON files of their flags."""
     names = [name for session in sessions for name in hosts.project(session.host).RULES]
-    return _in_and_above(subfolder, names)
+    named = [place for session in sessions for place in _named_by_flags(session, subfolder)]
+    return [
+        *_in_and_above(subfolder, names),
+        *(place for place in named if place.endswith(".json")),
+    ]
 
 
 def is_in(path: str, places: Iterable[str]) -> bool:
@@ -81,6 +87,12 @@ def fingerprints(top: str, places: Iterable[str]) -> Fingerprints:
     return found
 
 
+def contents(top: str, places: Iterable[str]) -> Fingerprints:
+    """Those that copies of the files would have."""
+    wholes = {path: os.path.join(top, path) for path in paths_in(top, places)}
+    return {path: of_content(whole) for path, whole in wholes.items() if os.path.isfile(whole)}
+
+
 def of_content(file: str) -> str:
     """Empty for what loads nothing, such as the empty files that a sandbox leaves behind."""
     if not os.path.exists(file) or os.path.isdir(file):
@@ -91,7 +103,7 @@ def of_content(file: str) -> str:
     with open(file, "rb") as stream:
         start = stream.read(_READ_AT_ONCE)
         for host in hosts.NAMES:
-            start = hosts.project(host).essence(start)
+            start = hosts.project(host).essence(os.path.basename(file), start)
         digest = hashlib.blake2b(start, digest_size=16)
         while more := stream.read(_READ_AT_ONCE):
             digest.update(more)

@@ -1,5 +1,6 @@
 """What OpenCode loads from a project. It has no sandbox."""
 
+import json
 import re
 
 from wakeline.hosts import api
@@ -7,6 +8,7 @@ from wakeline.hosts import api
 _SETTINGS = ("opencode.json", "opencode.jsonc")
 _WITH_PERMISSIONS = ("agent", "agents", "mode", "modes")
 _WITH_CODE = ("plugin", "plugins", "tool", "tools", "command", "commands", "skill", "skills")
+_OWN_PACKAGE = "@opencode-ai/plugin"
 _OPENING = re.compile(rb'\A\s*\{(\n  "\$schema": "https://opencode\.ai/config\.json",)?')
 
 
@@ -15,13 +17,29 @@ class OpenCodeProject(api.Project):
     FILES = (
         *RULES,
         *(f".opencode/{name}" for name in _WITH_CODE),
+        ".opencode/package.json",
+        ".opencode/.npmrc",
         ".claude/skills",
         ".agents/skills",
     )
 
-    def essence(self, content: bytes) -> bytes:
-        """It writes a `$schema` into settings that have none."""
+    def essence(self, name: str, content: bytes) -> bytes:
+        """It writes a `$schema` into settings that have none, and adds a package of its own."""
+        if name == "package.json":
+            return _without_own_package(content)
         return _OPENING.sub(b"{", content)
+
+
+def _without_own_package(content: bytes) -> bytes:
+    try:
+        manifest = json.loads(content)
+        packages = manifest.pop("dependencies", {})
+        if re.fullmatch(r"[\^~]?\d+\.\d+\.\d+", packages.get(_OWN_PACKAGE, "")):
+            del packages[_OWN_PACKAGE]
+    except (ValueError, TypeError, AttributeError):
+        return content
+    rest = [manifest, packages]
+    return json.dumps(rest, sort_keys=True).encode() if any(rest) else b""
 
 
 ROLE = OpenCodeProject()

@@ -4,13 +4,13 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from wakeline.core.errors import UserError
 from wakeline.core.text import one_line
 from wakeline.system.worktrees import committing, snapshots
-from wakeline.system.worktrees.repository import SUBMODULE, Git, Worktree
+from wakeline.system.worktrees.repository import SUBMODULE, SYMLINK, Git, Worktree
 
 _NO_COMMIT = "Or give --no-commit."
 
@@ -86,6 +86,20 @@ def check_commits(tree: Worktree) -> None:
 
 def submodules(tree: Worktree) -> list[str]:
     return [path for path, (mode, _) in tree.git.entries(tree.base).items() if mode == SUBMODULE]
+
+
+def unlike_base(tree: Worktree, paths: Sequence[str]) -> list[str]:
+    """Those of these files of the user's checkout that the base has with another content."""
+    if not paths:
+        return []
+    entries, git = tree.git.entries(tree.base), Git(tree.checkout, tree.env).without_filters()
+    return [
+        path
+        for path in paths
+        if path in entries
+        and entries[path][0] not in (SYMLINK, SUBMODULE)
+        and git.ask("hash-object", "--", path) != entries[path][1]
+    ]
 
 
 def has_uncommitted_files(git: Git) -> bool:

@@ -31,6 +31,9 @@ def make(
     if os.path.exists(finished):
         tree.require()
         return tree.tip()
+    if not os.path.isdir(tree.checkout):  # the user's untracked rules would be lacking
+        message = f"The checkout that it was added in is gone from {tree.checkout}."
+        raise UserError("no_repository", message, "Put it back, or add the task again.")
     start = _make_branch(tree, start_at)
     for leftover in (tree.path, tree.own_git_dir):
         shutil.rmtree(leftover, ignore_errors=True)
