@@ -88,7 +88,7 @@ def describe(context: Context, wake: Wake, facts: Facts) -> Row:
     session, reason, due_at = facts.session, wake.reason, wake.due_at
     rule, source = None, ""
     if wake.state == "waiting":
-        _, rule, reason, due_at, source, _ = decide(wake, facts)
+        _, rule, reason, due_at, source, *_ = decide(wake, facts)
     elif wake.state == "sending" and clients.waits_for_prompt(session, facts.settings):
         rule, reason = "next_prompt", with_next_prompt(wake, session)
     elif wake.state == "sending" and session.detail == QUEUE_PAUSED:

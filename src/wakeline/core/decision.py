@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     at: float | None = None  # when it is, or was, expected to go
     source: str = ""  # where that time came from, in words
     watch: bool = False  # the open session can end this wait in a way that fires no hook
+    since: float = 0  # when what it waits for began, if that is known
 
 
 class Facts(NamedTuple):

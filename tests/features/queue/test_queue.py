@@ -197,3 +197,14 @@ def test_a_wait_ends_when_a_task_further_ahead_needs_its_user():
     assert (standing().state, standing().exit_code) == ("queued", None)
     sim.advance(HOUR)
     assert standing().exit_code == 3 and "behind task a" in standing().reason
+
+
+def test_max_wait_counts_the_limit_and_not_the_time_in_the_queue():
+    for limit, state in ((2 * MINUTE, "done"), (HOUR, "blocked")):
+        sim = Evening(max_wait=10 * MINUTE)
+        sim.add("a", [*["Working."] * 20, DONE])
+        sim.add("b")
+        sim.advance(15 * MINUTE)
+        sim.host.limited_until = sim.now + limit
+        sim.advance(2 * HOUR)
+        assert sim.states() == {"a": state, "b": state}

@@ -5,7 +5,7 @@ import threading
 import pytest
 from harness.tasks import ending, supervise
 
-from wakeline.hosts.kit.fakes import Limit, Shell
+from wakeline.hosts.kit.fakes import Credits, Limit, Shell
 
 
 def states(box):
@@ -105,3 +105,17 @@ def test_a_limit_on_one_model_holds_the_tasks_on_that_model_alone(claude, box):
     box.wakeline("enable")
     assert box.wakeline("wait", "three", timeout=100).returncode == 0
     assert states(box) == {"one": "running", "two": "queued", "three": "done"}
+
+
+def test_an_account_with_no_credit_blocks_one_task_and_holds_the_rest(claude, box):
+    box.wakeline("disable")
+    claude.model.push(Credits())
+    for label in ("one", "two"):
+        supervise(claude, "--queue", "--label", label, "Work.")
+    box.wakeline("enable")
+    box.wait(lambda: "the account needs you" in box.json("task", "show", "two")["reason"], 100)
+    assert box.wakeline("wait", "one", check=False).returncode == 3
+    assert states(box) == {"one": "blocked", "two": "queued"}
+    claude.model.push(ending(), ending())
+    box.wakeline("now", "one")
+    assert box.wakeline("wait", "two", timeout=100).returncode == 0

@@ -69,7 +69,10 @@ def _max_wait(wake: Wake, facts: Facts) -> Verdict | None:
         return None
     limit = longest_wait(wake, facts)
     free_at = facts.now if facts.kind_of(wake).after else (limit and limit.at) or 0
-    waited = free_at - (wake.due_at or facts.now)
+    began = wake.due_at or facts.now
+    if limit and wake.data.get("in_queue"):  # until the limit came, it waited for its turn
+        began = max(began, limit.since)
+    waited = free_at - began
     if waited <= facts.settings.max_wait:
         return None
     reason = f"max_wait: a wait of {format_duration(waited)} needs your word"

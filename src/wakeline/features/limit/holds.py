@@ -59,6 +59,11 @@ def resetting_in(db: Database, host: str, home: str, now: float) -> list[Hold]:
     return HOLDS.select(db, "host = ? AND home = ? AND until > ?", host, home, now)
 
 
+def out_of_credit_in(db: Database, host: str, home: str, since: float) -> list[Hold]:
+    where = "host = ? AND home = ? AND until IS NULL AND seen_at >= ?"
+    return HOLDS.select(db, where, host, home, since)
+
+
 def put(db: Database, hold: Hold) -> None:
     HOLDS.insert(db, hold, replace=True)
     sessions.nudge_owed(db, "host = ? AND home = ?", hold.host, hold.home)

@@ -33,7 +33,7 @@ class Limited(Rule):
             reason += f"; {session.detail}"
         elif _host_goes_first(wake, facts):
             reason += "; the host will then continue by itself, or wakeline steps in"
-        return Verdict("wait", "limited", reason, hold.until, hold.source)
+        return Verdict("wait", "limited", reason, hold.until, hold.source, since=hold.seen_at)
 
     def once_reachable(self, wake: Wake, facts: Facts, due: float) -> Verdict | None:
         until = due + facts.settings.stand_back

@@ -77,7 +77,7 @@ class Admitting(Chore):
         """One may have come since it was added."""
         here = likely = session._replace(cwd=task.folder)
         if not likely.provider:
-            likely = starting.on_likely_account(self.context, likely)
+            likely = starting.on_likely_account(self.context, likely, task.created_at)
         if not likely.model:
             likely = starting.on_likely_model(self.context, likely)
         if likely != here:

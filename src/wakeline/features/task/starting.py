@@ -1,5 +1,6 @@
 """Beginning a task from its spec: at once for `supervise`, or in the daemon if it was stored."""
 
+import math
 import os
 import re
 from functools import partial
@@ -69,12 +70,17 @@ def refuse_second(db: Database, session: Session) -> None:
         raise UserError("has_task", message, f"End that one first: wakeline cancel {task.id}")
 
 
-def on_likely_account(context: Context, session: Session) -> Session:
+def on_likely_account(context: Context, session: Session, added_at: float = math.inf) -> Session:
     """Only its record will name its account. So that a limit holds it, take that of its like.
 
     Where there is any doubt it starts: a wrong guess could cost a night, a refusal costs nothing.
+    So a want of credit, which has no known end, counts only if it was seen since `added_at`.
     """
-    for hold in holds.resetting_in(context.db, session.host, session.home, context.now):
+    limits = holds.resetting_in(context.db, session.host, session.home, context.now)
+    for hold in [
+        *limits,
+        *holds.out_of_credit_in(context.db, session.host, session.home, added_at),
+    ]:
         like = holds.latest_session_on(context.db, holds.account_of(hold))
         if like and _pays_alike(session, _in_its_checkout(context.db, like)):
             return session._replace(provider=like.provider, account=like.account)

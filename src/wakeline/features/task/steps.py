@@ -39,6 +39,8 @@ def open_wake(context: Context, task: Task, prompt: str, not_before: float = 0) 
     _take_charge(context, task)
     fields = {"id": task.id, "source": task.id, "label": task.label, "if_closed": "resume"}
     data = _round_data(context, task)
+    if task.phase == "queued":
+        data["in_queue"] = True  # until its first round is due
     due_at = max(context.now, not_before)
     reason = "it joins the queue then" if not_before else ""
     context.owe(task.session, "task", due_at, text=prompt, data=data, reason=reason, **fields)
