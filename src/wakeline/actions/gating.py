@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from wakeline import hosts
@@ -14,11 +13,10 @@ from wakeline.core.text import one_line
 from wakeline.features.api import Context
 from wakeline.features.task import host_settings, tasks
 from wakeline.features.task.gate import Gate
-from wakeline.features.task.host_settings import Watch
+from wakeline.features.task.host_settings import Watch, as_it_stands, top_of
 from wakeline.features.task.rounds import Task
 from wakeline.features.task.tasks import TASKS
-from wakeline.hosts.kit import project_files, sandboxes
-from wakeline.hosts.kit.project_files import Fingerprints
+from wakeline.hosts.kit import sandboxes
 from wakeline.hosts.values import Refused
 from wakeline.store import settings
 
@@ -40,7 +38,7 @@ def column(
     `more` has the task's other columns.
     """
     gate, tree = Gate(), more.get("tree", {})
-    checkout = tree["checkout"] if tree else _top_of(sessions[0].cwd)
+    checkout = tree["checkout"] if tree else top_of(sessions[0].cwd)
     # Another task may work in the user's own checkout before this one starts.
     is_shared = bool(leader and not leader.tree) or (queued and _has_task_in(checkout))
     # It starts from what another task has left, on that one's branch or in the same checkout.
@@ -57,14 +55,8 @@ def column(
     elif gate.get("agents_tree"):
         _require_sandboxes("--prepare", sessions if queued else sessions[:1])
     try:
-        if is_shared and tree:
-            rules = project_files.rules_of(sessions, tree["subfolder"])
-            originals = project_files.contents(checkout, rules)
-            gate["settings"] = Watch(top=tree["path"], originals=originals)
-        elif is_shared:
-            gate["settings"] = Watch(
-                top=checkout, trusted=_as_it_stands(checkout, sessions, leader)
-            )
+        if is_shared:
+            gate["settings"] = _leaders_watch(leader, tree) or as_it_stands(sessions, tree)
         elif inherits or more.get("plan") or more.get("relay"):
             gate["settings"] = Watch(top=tree["path"] if tree else checkout)
     except OSError as error:
@@ -85,25 +77,17 @@ def accept_changed_settings(context: Context, named: Sequence[Wake]) -> str:
     return f" Any change to {one_line(', '.join(paths), 300)} is accepted." if paths else ""
 
 
-def _top_of(cwd: str) -> str:
-    folder = Path(cwd).resolve()
-    tops = (above for above in (folder, *folder.parents) if (above / ".git").exists())
-    return str(next(tops, folder))
-
-
 def _has_task_in(checkout: str) -> bool:
     with access.reading() as context:
         return any(is_under(folder, checkout) for folder in tasks.folders_in_use(context.db))
 
 
-def _as_it_stands(top: str, sessions: Sequence[Session], leader: Task | None) -> Fingerprints:
-    """With no worktree, the settings count as they stand before the first agent that is known."""
-    if leader and not leader.tree and leader.folder == os.getcwd():
-        earlier: Watch = leader.gate.get("settings", {})
-        if "trusted" in earlier:
-            return earlier["trusted"]
-    subfolder = os.path.relpath(os.path.realpath(sessions[0].cwd), top)
-    return project_files.fingerprints(top, project_files.loaded_by_any(sessions, subfolder))
+def _leaders_watch(leader: Task | None, tree: Json) -> Watch | None:
+    """With no worktree, the settings count as they stood before the first agent that is known."""
+    if tree or not leader or leader.tree or leader.folder != os.getcwd():
+        return None
+    earlier: Watch = leader.gate.get("settings", {})
+    return Watch(top=earlier["top"], trusted=earlier["trusted"]) if "trusted" in earlier else None
 
 
 def _require_sandboxes(flag: str, sessions: Sequence[Session]) -> None:

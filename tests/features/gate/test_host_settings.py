@@ -122,6 +122,18 @@ def test_a_hook_planted_in_the_users_checkout_stops_the_next_in_the_queue(
     assert not mark.exists() and claude.model.requests() == []
 
 
+@pytest.mark.parametrize("place", ["--no-worktree", "--worktree"])
+def test_so_does_one_planted_by_a_task_that_was_added_later(codex, claude, box, place):
+    path, text = planted("claude", box.root / "hook-ran")
+    commit(box, {"a.txt": "a"})
+    supervise(claude, "--at", "2099-01-01T00:00:00Z", place, "--label", "late", "Work.")
+    codex.model.push(Shell(writing(path, text)), ending())
+    supervise(codex, "--fg", "Work.", flags=IN_WORKSPACE)
+    box.wakeline("now", "late")
+    assert path in halted(box, "late")["reason"]
+    assert claude.model.requests() == []
+
+
 def test_a_flags_file_is_copied_and_rules_that_stay_behind_are_named(claude, box):
     commit(box, {".claude/settings.json": "{}"})
     [rules] = NO_TOUCH["claude"].values()

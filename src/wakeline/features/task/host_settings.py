@@ -1,15 +1,19 @@
 """Keeping a new session from loading project settings that an earlier agent has written."""
 
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from wakeline import hosts
-from wakeline.core.model import Session
+from wakeline.core.model import Json, Session
+from wakeline.core.names import is_under
 from wakeline.core.text import one_line
 from wakeline.features.api import Context
-from wakeline.features.task import journal, relay
+from wakeline.features.task import journal, relay, tasks
 from wakeline.features.task.errands import Errand, Moment
 from wakeline.features.task.rounds import Step, Task
+from wakeline.features.task.tasks import TASKS
 from wakeline.hosts.kit import project_files
 from wakeline.hosts.kit.project_files import Fingerprints
 from wakeline.store.sessions import SESSIONS
@@ -82,6 +86,39 @@ class ComparePrepared(Compare):
 
     def _trusted(self, task: Task, result: dict[str, Any]) -> Fingerprints:
         return super()._trusted(task, result) if task.gate.get("agents_tree") else result["found"]
+
+
+def as_it_stands(sessions: Sequence[Session], tree: Json) -> Watch:
+    """The settings in the user's own checkout, before an agent works there. May raise OSError."""
+    if tree:
+        rules = project_files.rules_of(sessions, tree["subfolder"])
+        return Watch(top=tree["path"], originals=project_files.contents(tree["checkout"], rules))
+    top = top_of(sessions[0].cwd)
+    subfolder = os.path.relpath(os.path.realpath(sessions[0].cwd), top)
+    places = project_files.loaded_by_any(sessions, subfolder)
+    return Watch(top=top, trusted=project_files.fingerprints(top, places))
+
+
+def guard_the_queue(context: Context, starting: Task) -> None:
+    """Before a task works in the user's own checkout: it may have overtaken some queued there."""
+    for task in [] if starting.tree else tasks.queued_unguarded(context.db):
+        session = SESSIONS.get(context.db, task.session)
+        checkout = task.tree.get("checkout") or top_of(session.cwd)
+        if task.id == starting.id or not is_under(starting.folder, checkout):
+            continue
+        try:
+            watch = as_it_stands(relay.listed(task.relay, session), task.tree)
+        except OSError:  # so nothing that is found later counts as the user's
+            watch = Watch(top=task.tree.get("path", checkout), trusted={})
+        inherits = {} if task.tree or "prepare" not in task.gate else {"agents_tree": True}
+        gate = {**task.gate, **inherits, "settings": {**_watch(task), **watch}}
+        TASKS.update(context.db, task, gate=gate)
+
+
+def top_of(cwd: str) -> str:
+    folder = Path(cwd).resolve()
+    tops = (above for above in (folder, *folder.parents) if (above / ".git").exists())
+    return str(next(tops, folder))
 
 
 def for_worktree(context: Context, task: Task) -> dict[str, Any]:

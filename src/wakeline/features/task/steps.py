@@ -14,6 +14,7 @@ from wakeline.features.task import (
     counting,
     errand_list,
     fresh_session,
+    host_settings,
     items,
     journal,
     plan,
@@ -54,6 +55,7 @@ def open_wake(context: Context, task: Task, prompt: str, not_before: float = 0) 
 def start(context: Context, task: Task, why: str) -> Task:
     context.log(task.session, "started", why, WAKES.get(context.db, task.id))
     journal.write(context, task.id, f"Task {task.id} was started.")
+    host_settings.guard_the_queue(context, task)
     deadline = context.now + task.allowed if task.allowed else task.deadline
     task = task._replace(ceiling={**task.ceiling, "since": context.now})
     task = task._replace(phase="due", deadline=deadline, since=context.now, heed_from=context.now)

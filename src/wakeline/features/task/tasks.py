@@ -115,6 +115,12 @@ def folders_in_use(db: Database) -> list[str]:
     return [folder for (folder,) in db.execute(query)]
 
 
+def queued_unguarded(db: Database) -> list[Task]:
+    """The queued tasks that have no note yet of the agent settings in their user's checkout."""
+    note = "json_extract(gate, '$.settings.trusted'), json_extract(gate, '$.settings.originals')"
+    return TASKS.select(db, f"phase = 'queued' AND ended_at IS NULL AND coalesce({note}) IS NULL")
+
+
 def in_worktree(db: Database, path: str) -> list[Task]:
     return TASKS.select(db, "json_extract(tree, '$.path') = ? ORDER BY rowid", path)
 
