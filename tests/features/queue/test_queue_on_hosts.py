@@ -5,7 +5,7 @@ import threading
 import pytest
 from harness.tasks import ending, supervise
 
-from wakeline.hosts.kit.fakes import Credits, Limit, Shell
+from wakeline.hosts.kit.fakes import Credits, Hang, Limit, Shell
 
 
 def states(box):
@@ -119,3 +119,19 @@ def test_an_account_with_no_credit_blocks_one_task_and_holds_the_rest(claude, bo
     claude.model.push(ending(), ending())
     box.wakeline("now", "one")
     assert box.wakeline("wait", "two", timeout=100).returncode == 0
+
+
+def test_the_queue_outlasts_a_reboot_also_with_an_adopted_session_in_it(codex, box):
+    session = codex.run("An earlier turn.")
+    codex.model.push(Hang(), ending(), ending(), ending())
+    supervise(codex, "--queue", "--label", "one", "Errand one.")
+    supervise(codex, "--queue", "--label", "two", "--session", session, "Errand two.")
+    codex.model.wait_for(lambda request: "Errand one." in request.text)
+    box.wait(lambda: box.json("task", "show", "one")["phase"] == "round")
+    box.end_processes()
+    box.settings('retry_delay = "1s"')
+
+    last = box.wakeline("supervise", "--after", "two", "--fg", "Errand three.", timeout=150)
+    assert last.stdout.strip() == "All done."
+    assert set(states(box).values()) == {"done"}
+    assert "Errand two." in codex.woken()[-2].text and codex.woken()[-2].session == session
