@@ -123,6 +123,7 @@ def _described(context: Context, facts_of: Callable[[Session], Facts], task: Tas
         "session_id": session.id,
         "session_ids": [each.id for each in (*earlier, session) if each.id],
         "cwd": session.cwd,
+        "folder": task.folder if task.tree else session.cwd,  # in its user's own checkout
         "reason": row["reason"],
         "due_at": row["due_at"],
         "answer": wording.without_signal(journal.answer(task.id), task.code) or None,
@@ -130,7 +131,7 @@ def _described(context: Context, facts_of: Callable[[Session], Facts], task: Tas
 
 
 def _in_brief(data: status.Row, now: float) -> list[str]:
-    parts = [data["label"], data["id"][:8], data["host"], project(data["cwd"]), data["state"]]
+    parts = [data["label"], data["id"][:8], data["host"], project(data["folder"]), data["state"]]
     parts.append(data["branch"] if data["worktree"] or data["base"] else "")
     reason = one_line(data["reason"], 200) + _until(data, now)
     return ["  ".join(one_line(part) for part in parts if part), f"    {reason}"]
@@ -170,7 +171,7 @@ def _lines(data: status.Row, short_id: str, now: float) -> list[str]:
     details = [one_line(data["reason"], 600) + _until(data, now), *progress.lines(data)]
     if data["state"] not in ("queued", "running", "done", "stopped"):
         details.append(f"Go on: wakeline now {data['id']}    End it: wakeline cancel {data['id']}")
-    where = f"{project(data['cwd'])}, {data['host']} {short_id}".strip()
+    where = f"{project(data['folder'])}, {data['host']} {short_id}".strip()
     return [f"{name} is {state} ({where})", *(f"  {line}" for line in details)]
 
 

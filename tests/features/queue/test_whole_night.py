@@ -44,6 +44,7 @@ def test_three_tasks_become_three_branches_despite_a_limit_a_kill_and_a_failing_
     assert "The index is missing." in host.woken()[-1].text
     assert checkout_bytes(box) == before
 
+    assert box.wakeline("task", "list").stdout.count("  project  done  wakeline/") == 3
     rows = {row["name"]: row for row in box.json("report")["sessions"]}
     assert [rows[label]["git"]["commits"] for label in ("auth", "cart", "docs")] == [1, 1, 2]
     assert rows["docs"]["task"]["gate"]["last_check"]["passed"]

@@ -55,8 +55,9 @@ def lines(task: dict[str, Any]) -> list[str]:
     if task["state"] == "queued":
         return []
     causes = ", ".join(f"{cause} {times}" for cause, times in task["restart_causes"].items())
+    is_bounded = task["max_rounds"] and not task["plan"]  # a plan's bound is for each item
     counts = [
-        f"Rounds: {task['rounds']}" + (f" of {task['max_rounds']}" if task["max_rounds"] else ""),
+        f"Rounds: {task['rounds']}" + (f" of {task['max_rounds']}" if is_bounded else ""),
         f"restarts: {task['restarts']}" + (f" ({causes})" if causes else ""),
         f"waited: {format_duration(round(task['waited_seconds']))}",
         _spent("tokens", task["tokens"], task["max_tokens"], "{:,}".format),
