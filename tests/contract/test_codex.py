@@ -25,13 +25,14 @@ def assert_read_only_run_stays_so(codex, box):
 
 
 def assert_terminal_is_woken_once(codex, box, *flags):
+    # Else an old version offers another model, in a menu that opens some time after the turn.
+    codex.configure({"notice": {"hide_rate_limit_model_nudge": True}})
     codex.model.push(Limit(2), Say("Carried on."))
     tui = codex.open(*flags)
     session = tui.ask("Begin.").session
 
     tui.wait_for("Carried on.")
     box.wait_wake(session_id=session, kind="limit", state="delivered")
-    tui.esc()  # an old version now offers another model
     tui.ask("Anything else?")
     [wake] = codex.woken()
     assert not wake.refused
