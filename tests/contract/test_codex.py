@@ -33,6 +33,7 @@ def assert_terminal_is_woken_once(codex, box, *flags):
 
     tui.wait_for("Carried on.")
     box.wait_wake(session_id=session, kind="limit", state="delivered")
+    tui.wait_for("Worked for")  # an old version can lose a prompt that comes as the turn ends
     tui.ask("Anything else?")
     [wake] = codex.woken()
     assert not wake.refused
