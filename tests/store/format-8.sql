@@ -24,6 +24,8 @@ INSERT INTO "history" VALUES(2,1800000002.0,1,'ended','the turn finished','','')
 INSERT INTO "history" VALUES(3,1800000030.0,3,'unsure','the host took it, but its record shows no receipt','message','cd61d8f16adf');
 INSERT INTO "history" VALUES(4,1800003600.0,1,'stopped','the turn failed: Limit.','','');
 INSERT INTO "history" VALUES(5,1800003600.0,1,'limited','until 10:00 (exact time from the session''s record)','','');
+INSERT INTO "history" VALUES(6,1800003610.0,5,'queued','you queued it','task','task3');
+INSERT INTO "history" VALUES(7,1800003610.0,6,'queued','you queued it','task','task4');
 CREATE TABLE hold (
     host TEXT NOT NULL,
     home TEXT NOT NULL,
@@ -157,6 +159,9 @@ CREATE TABLE session (
 INSERT INTO "session" VALUES(1,'codex','/simulated','closed',NULL,'/project','',NULL,1,0,0,'{"read": 7}','{}','simulated','','one',0,0,0,0,1800003600.0,1800000000.0,1800003600.0,0,0,'the turn failed: Limit.','','','closed','',1800003600.0,1800007202.0,1800003600.0,0,0.0,'','','','',0.0,0.0,NULL,'failed');
 INSERT INTO "session" VALUES(2,'codex','/simulated','idle',NULL,'/project','','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}',0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
 INSERT INTO "session" VALUES(3,'codex','/simulated','deaf',NULL,'/project','',NULL,0,0,0,'{"read": 0}','{}','simulated','','one',0,0,0,0,0.0,0.0,0.0,0,0,'','','','idle','',1800000000.0,NULL,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
+INSERT INTO "session" VALUES(4,'codex','/simulated','editor',NULL,'/project','',NULL,0,0,0,NULL,'{}','','','',0,0,0,0,0.0,0.0,0.0,0,0,'','','','closed','',1799917210.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,'{"name": "vscode", "title": "its client", "is_program": false, "lost": "deny rules"}','');
+INSERT INTO "session" VALUES(5,'codex','/simulated','queued',NULL,'/project','','{"env": {}}',1,0,1,NULL,'{}','','','',0,0,0,0,0.0,0.0,0.0,0,0,'','','','closed','',1799917210.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
+INSERT INTO "session" VALUES(6,'codex','/simulated','follower',NULL,'/project','','{"env": {}}',1,0,1,NULL,'{}','','','',0,0,0,0,0.0,0.0,0.0,0,0,'','','','closed','',1799917210.0,0.0,0.0,0,0.0,'','','','',0.0,0.0,NULL,'');
 CREATE TABLE task (
     id TEXT PRIMARY KEY,
     session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
@@ -200,6 +205,8 @@ CREATE TABLE task (
     ended_at REAL
 , in_queue INTEGER NOT NULL DEFAULT 0, place REAL, has_place INTEGER NOT NULL DEFAULT 0, follows TEXT NOT NULL DEFAULT '', allowed REAL, env_digest TEXT NOT NULL DEFAULT '', errands TEXT NOT NULL DEFAULT '[]', afterwards TEXT NOT NULL DEFAULT '{}', earlier_sessions TEXT NOT NULL DEFAULT '[]', tree TEXT NOT NULL DEFAULT '{}', gate TEXT NOT NULL DEFAULT '{}', ceiling TEXT NOT NULL DEFAULT '{}', plan TEXT NOT NULL DEFAULT '{}', relay TEXT NOT NULL DEFAULT '{}');
 INSERT INTO "task" VALUES('task1',2,1800003610.0,'/project','{"binary": "/usr/bin/codex", "env": {"PATH": "/usr/bin"}, "flags": []}','{}','','signal','',50,NULL,NULL,NULL,'','running','','due',1800003610.0,'',0,'','','{}',0.0,0.0,'','',0,0,0,0,0,0,'{}','{}',0.0,0,'{}',0,NULL,0,NULL,0,'',NULL,'','[]','{}','[]','{}','{}','{}','{}','{}');
+INSERT INTO "task" VALUES('task3',5,1800003610.0,'','{}','{"env": {}}','','signal','',50,NULL,NULL,NULL,'','running','','queued',1800003610.0,'',0,'','','{}',1800003610.0,0.0,'','',0,0,0,0,0,0,'{}','{}',0.0,0,'{}',0,NULL,1,1800090010.0,0,'',NULL,'','[]','{}','[]','{}','{}','{}','{}','{}');
+INSERT INTO "task" VALUES('task4',6,1800003610.0,'','{}','{"env": {}}','','signal','',50,NULL,NULL,NULL,'','running','','queued',1800003610.0,'',0,'','','{}',1800003610.0,0.0,'','',0,0,0,0,0,0,'{}','{}',0.0,0,'{}',0,NULL,1,NULL,0,'task3',NULL,'','[]','{}','[]','{}','{}','{}','{}','{}');
 CREATE TABLE task_spec (
     id TEXT PRIMARY KEY,
     prompt TEXT NOT NULL,
@@ -251,6 +258,10 @@ INSERT INTO "wake" VALUES('78e57311d8a3',1,'limit',1800003600.0,1800003600.0,'',
 INSERT INTO "wake" VALUES('7ce418072e8c',2,'schedule',1800003610.0,1800090010.0,'','waiting','waiting for its next tick','35bf992d-c9e9-4616-a12e-7696a6cecc1b','triage','hold',NULL,'{}',0,0,0,0.0,0.0,NULL,NULL);
 INSERT INTO "wake" VALUES('job1',2,'job',1800003610.0,NULL,'','waiting','','job1','build',NULL,NULL,'{}',0,0,0,0.0,0.0,NULL,NULL);
 INSERT INTO "wake" VALUES('task1',2,'task',1800003610.0,1800090010.0,'Plan.','waiting','','task1','',NULL,NULL,'{}',0,0,0,0.0,0.0,NULL,NULL);
+INSERT INTO "wake" VALUES('9b816ec9d286',4,'message',1800003610.0,1800003610.0,'A message was sent to this session.
+Lined up.','waiting','','','','resume',NULL,'{"by_user": true, "heed_from": 1800003610.0}',0,0,0,0.0,0.0,NULL,NULL);
+INSERT INTO "wake" VALUES('task3',5,'task',1800003610.0,1800090010.0,'Queued.','waiting','it joins the queue then','task3','','resume',NULL,'{"code": "c324c985", "stall_after": null, "tool_timeout": null, "in_queue": true}',0,0,0,0.0,0.0,NULL,NULL);
+INSERT INTO "wake" VALUES('task4',6,'task',1800003610.0,1800003610.0,'After it.','waiting','','task4','','resume',NULL,'{"code": "b2221a58", "stall_after": null, "tool_timeout": null, "in_queue": true}',0,0,0,0.0,0.0,NULL,NULL);
 CREATE UNIQUE INDEX session_identity ON session (id, host, home) WHERE id != '';
 CREATE INDEX session_look ON session (look_at) WHERE look_at IS NOT NULL;
 CREATE INDEX session_parent ON session (parent) WHERE parent IS NOT NULL;
@@ -279,7 +290,7 @@ CREATE INDEX task_untidy ON task (untidy) WHERE untidy;
 CREATE INDEX task_line ON task (place) WHERE in_queue AND state = 'running';
 CREATE INDEX task_begun ON task (state) WHERE phase != 'queued';
 DELETE FROM "sqlite_sequence";
-INSERT INTO "sqlite_sequence" VALUES('session',3);
-INSERT INTO "sqlite_sequence" VALUES('history',5);
+INSERT INTO "sqlite_sequence" VALUES('session',6);
+INSERT INTO "sqlite_sequence" VALUES('history',7);
 COMMIT;
 PRAGMA user_version = 8;

@@ -41,6 +41,9 @@ def fill(sim):
         TASKS.insert(sim.db, Task("task1", owner.key, sim.now, "/project", launch, since=sim.now))
         context.owe(owner.key, "task", sim.now + DAY, id="task1", source="task1", text="Plan.")
         SPECS.insert(sim.db, sim.task_spec(deaf, "task2", "Not begun."))
+    sim.follow_up(sim.client(sim.agent("editor")), "Lined up.")
+    sim.enqueue(sim.agent("queued", headless=True), "task3", "Queued.", at=sim.now + DAY)
+    sim.enqueue(sim.agent("follower", headless=True), "task4", "After it.", follows="task3")
 
 
 with Box() as box, mock.patch.dict(os.environ, box.env, clear=True):
