@@ -87,10 +87,17 @@ def test_a_hook_never_exits_2_for_bad_usage(box, arguments):
     assert hook(box, HOOK_INPUT, *arguments).returncode == 0
 
 
+def damage_store(box):
+    # A kill in mid-write leaves a journal, which SQLite would play back over the damage.
+    (box.state / "wakeline.db-journal").unlink(missing_ok=True)
+    damage = b"not a database " * 1000
+    (box.state / "wakeline.db").write_bytes(damage)
+    return damage
+
+
 def test_a_damaged_store_is_set_aside_whole_and_limits_are_found_again(box, waiting):
     box.kill_daemon()
-    store = box.state / "wakeline.db"
-    store.write_bytes(damage := b"not a database " * 1000)
+    damage = damage_store(box)
     assert "wakeline start" in box.wakeline("status", check=False).stderr
     assert "wakeline.db" in doctor(box)
 
@@ -112,7 +119,7 @@ def test_the_switch_outlives_a_damaged_store(box, waiting, before, after):
     if before:
         box.wakeline(before)
     box.end_processes()
-    (box.state / "wakeline.db").write_bytes(b"not a database " * 1000)
+    damage_store(box)
     (box.state / "daemon.starting").unlink(missing_ok=True)
     box.wakeline(after) if after else hook(box)
     box.wait(lambda: list(box.state.glob("wakeline.db.damaged-*")))

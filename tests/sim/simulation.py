@@ -92,7 +92,10 @@ class SimulatedWorld(World):
         self._host.stop(name)
 
     def start_keeper(self, name, spec):
-        self._host.runs[name] = self._simulation.checks.pop(0)
+        if spec["kind"] == "host_settings":  # the simulated project has none
+            self._host.runs[name] = {"found": {}, "ended_at": self._simulation.now}
+        else:
+            self._host.runs[name] = self._simulation.checks.pop(0)
 
     def discard(self, name):
         self._host.runs.pop(name, None)
