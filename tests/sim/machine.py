@@ -310,7 +310,8 @@ class Histories(RuleBasedStateMachine):
 
     def is_in_halted_line(self, wake):
         line = list(filter(follow_ups.is_one, self.sim.wakes(session=wake.session)))
-        return wake in line and any(other.state in NEEDS_PERSON for other in line)
+        ahead = line + self.sim.wakes(session=wake.session, kind="task")
+        return wake in line and any(other.state in NEEDS_PERSON for other in ahead)
 
     def drain(self):
         sim = self.sim
