@@ -1,6 +1,5 @@
 """Giving a task its shell's environment, which holds secrets and so is never stored."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -33,6 +32,8 @@ def share_for(
 
     `others` are on the further hosts that the task lists.
     """
+    import hashlib  # it loads OpenSSL, which a daemon that only waits can do without
+
     held = _for_all(spec.host, spec.launch, others)
     held = {name: value for name, value in held.items() if name not in _PASSING}
     whole = json.dumps([held, confinement.walls()], sort_keys=True)

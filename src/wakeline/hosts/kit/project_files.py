@@ -4,7 +4,6 @@ A *place* is a file or a folder, and a *path* is a file or a link. Both are rela
 the tree, with `/` between their parts.
 """
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
@@ -95,6 +94,8 @@ def contents(top: str, places: Iterable[str]) -> Fingerprints:
 
 def of_content(file: str) -> str:
     """Empty for what loads nothing, such as the empty files that a sandbox leaves behind."""
+    import hashlib  # it loads OpenSSL, which a daemon that only waits can do without
+
     if not os.path.exists(file) or os.path.isdir(file):
         return ""
     status = os.stat(file)
