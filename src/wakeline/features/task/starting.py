@@ -106,7 +106,7 @@ def _given(session: Session) -> object:
 
 def _in_its_checkout(db: Database, session: Session) -> Session:
     """A task's worktree has the settings of the checkout that it was made from."""
-    task = tasks.latest_of_session(db, session.key) or tasks.that_left(db, session.key)
+    task = tasks.newest_of(db, session.key) or tasks.that_left(db, session.key)
     return session._replace(cwd=task.folder) if task else session
 
 

@@ -38,10 +38,6 @@ def label_of(db: Database, session: int) -> str:
     return task.label if task else ""
 
 
-def latest_of_session(db: Database, session: int) -> Task | None:
-    return TASKS.first(db, "session = ? ORDER BY created_at DESC", session)
-
-
 def that_left(db: Database, session: int) -> Task | None:
     """The task that has gone on from that session to another."""
     left = "? IN (SELECT value FROM json_each(earlier_sessions))"
