@@ -16,7 +16,8 @@ from wakeline.hosts.kit.fakes import Shell
 
 MARK = "[wakeline]"  # every delivered message starts with this
 
-_PINS = Path(__file__).parents[2] / "scripts" / "hosts.txt"
+_USUAL_PINS = Path(__file__).parents[2] / "scripts" / "hosts.txt"
+_PINS = Path(os.environ.get("WAKELINE_TEST_PINS", _USUAL_PINS))  # by scripts/check --newest
 
 
 def pinned(pin):
