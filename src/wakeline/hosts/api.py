@@ -215,6 +215,7 @@ class Calls(ABC):
 
     TOOL_NAMES: Mapping[str, str] = {}  # the tools that go by another name in this host
     ADDED_ARGUMENTS: Sequence[str] = ()  # set by the host itself, over whatever the model wrote
+    WAITS_FOR_SERVER_GROUP = False  # the host's exit is slow while that process group has a member
 
     @abstractmethod
     def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:

@@ -6,7 +6,9 @@ Arriving gives a request no authority. That comes from the host, which vouches f
 
 from __future__ import annotations
 
+import errno
 import os
+import stat
 import sys
 import time
 
@@ -103,6 +105,7 @@ class Listener:
         self._name = f"{host}-{os.urandom(6).hex()}.fifo"
         self._unfinished: dict[tuple[str, str], bytearray] = {}
         if sys.platform != "win32":
+            _remove_abandoned(host)
             fifo = os.path.join(paths.folder("requests"), self._name)
             os.mkfifo(fifo, 0o600)
             descriptor = os.open(fifo, os.O_RDWR)  # also a writer, so it never reads as ended
@@ -139,6 +142,18 @@ class Listener:
             del unfinished[next(iter(unfinished))]
         if len(so_far := unfinished.setdefault((address, name), bytearray())) < MAX_SIZE:
             so_far += piece.encode()
+
+
+def _remove_abandoned(host: str) -> None:
+    """Remove the FIFOs that nobody reads. A host may end each of its servers with SIGKILL."""
+    for name in _fifos(host):
+        fifo = paths.state("requests", name)
+        try:
+            if not os.stat(fifo).st_mode & stat.S_IRUSR:  # else its server has yet to open it
+                _open(fifo).close()
+        except OSError as error:
+            if error.errno == errno.ENXIO:
+                files.remove(fifo)
 
 
 def _claim(address: str, name: str, suffix: str) -> bool:

@@ -14,7 +14,7 @@ from wakeline.core.errors import UserError
 from wakeline.mcp import lines, rpc, tools
 from wakeline.mcp.hook_tool import HookTool
 from wakeline.mcp.renewal import Renewal
-from wakeline.system import installation, paths, traces
+from wakeline.system import installation, paths, processes, traces
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,10 @@ def main(arguments: list[str]) -> int:
         return 2
     if "--state-dir" in options:
         paths.use_state_dir(options["--state-dir"])
-    server = Server(options.get("--host"), options.get("--session") or options.get("--thread"))
+    host = options.get("--host")
+    if host and hosts.calls(host).WAITS_FOR_SERVER_GROUP:
+        _leave_group()
+    server = Server(host, options.get("--session") or options.get("--thread"))
     renewal = Renewal(arguments, server.close)
     output, sys.stdout = sys.stdout, sys.stderr  # a stray print must not reach the client
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -45,6 +48,13 @@ def main(arguments: list[str]) -> int:
     finally:
         server.close()
     return 0
+
+
+def _leave_group() -> None:
+    try:
+        processes.leave_own_group()
+    except OSError as error:  # a slow exit is better than no server
+        rpc.complain(error)
 
 
 def _options(arguments: list[str]) -> dict[str, str] | None:

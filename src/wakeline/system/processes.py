@@ -46,6 +46,29 @@ def detach(
         return subprocess.Popen(command, start_new_session=True, **options)
 
 
+def leave_own_group() -> None:
+    """Empty the group that this process leads, by moving to a new one. Call it before any thread.
+
+    A group bears the number of its founder, so a child founds the new one and ends.
+    """
+    if sys.platform != "win32" and os.getpgrp() == os.getpid() != os.getsid(0):
+        held_open, release = os.pipe()
+        founder = os.fork()
+        if not founder:
+            try:
+                os.close(release)
+                os.read(held_open, 1)
+            finally:
+                os._exit(0)
+        try:
+            os.setpgid(founder, founder)
+            os.setpgid(0, founder)
+        finally:
+            os.close(release)
+            os.close(held_open)
+            os.waitpid(founder, 0)
+
+
 def birth(pid: int) -> str | None:
     """A mark that tells this process from any other with its pid, or None if it has ended."""
     if platforms.is_linux():

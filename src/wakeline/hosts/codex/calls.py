@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 
 class CodexCalls(api.Calls):
+    # At its exit Codex gives the group two seconds to empty, and never sees that happen, since it
+    # collects the ended server only afterwards. If the group is empty, it kills the server at once.
+    WAITS_FOR_SERVER_GROUP = True
+
     def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:
         thread, turn = meta.get("threadId"), meta.get("x-codex-turn-metadata")
         turn = turn if isinstance(turn, dict) else {}
