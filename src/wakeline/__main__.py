@@ -18,6 +18,10 @@ def main() -> None:
         from wakeline import line
 
         sys.exit(line.main())
+    from wakeline.system import collector
+
+    collector.collect_seldom()
+    collector.spare_exit()
     from wakeline import cli
 
     cli.main(prog_name="wakeline")

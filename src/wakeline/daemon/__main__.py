@@ -6,7 +6,7 @@ import sys
 import time
 
 from wakeline.ipc import doorbell
-from wakeline.system import installation, locks, paths, platforms
+from wakeline.system import collector, installation, locks, paths, platforms
 
 MAX_LOG = 2**20
 HAND_OVER_SECONDS = 4
@@ -22,6 +22,7 @@ def main(arguments: list[str]) -> None:
         from wakeline.system.services import launchd
 
         launchd.shed_old_umask()
+    collector.spare_exit()
     from wakeline.daemon.loop import Daemon
 
     daemon = Daemon()

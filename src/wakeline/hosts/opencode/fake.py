@@ -30,6 +30,7 @@ _VARIABLES = (
     *("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "EXTERNAL_SKILLS", "CLAUDE_CODE"),
     *("LSP_DOWNLOAD", "FFF"),
 )
+_OPTIMISED = ("Soon", "AfterWarmUp", "AfterLongWarmUp")  # each is 1000 by default
 
 
 class Fake(fakes.FakeModel):
@@ -70,7 +71,9 @@ class Fake(fakes.FakeModel):
             "OPENCODE_MODELS_PATH": str(catalogue),
             "npm_config_offline": "true",
             # In a short run, a third of the CPU would go to the optimiser and the collector.
-            "BUN_JSC_useDFGJIT": "0",
+            **{f"BUN_JSC_thresholdForOptimize{when}": "20000" for when in _OPTIMISED},
+            "BUN_JSC_useFTLJIT": "0",
+            "BUN_GC_TIMER_DISABLE": "1",
             "BUN_JSC_gcMaxHeapSize": str(256 * 2**20),
         }
 
