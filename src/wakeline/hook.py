@@ -11,7 +11,7 @@ import os
 import sys
 
 from wakeline import hosts
-from wakeline.ipc import doorbell, inbox
+from wakeline.ipc import calm, doorbell, inbox
 from wakeline.system import paths, traces
 
 TYPE_CHECKING = False
@@ -56,7 +56,23 @@ def _answer(host: str, payload: Json) -> int:
     stream.buffer.write(output.encode())
     stream.flush()
     if note is not None:
-        ignored = os.environ.get("WAKELINE_IGNORE", "0") not in ("", "0")
-        inbox.post({**note, "host": host, "ignored": ignored})
-        doorbell.ring(exiting=True)
+        _tell(host, note)
     return code
+
+
+def _may_notes_wait() -> bool:
+    """After a start that failed they may not, so that its mending is noticed."""
+    is_room = len(inbox.pending()) < inbox.MOST_WAITING
+    return is_room and calm.lasts() and not traces.is_left(traces.HOOK_START)
+
+
+def _tell(host: str, note: Json) -> None:
+    ignored = os.environ.get("WAKELINE_IGNORE", "0") not in ("", "0")
+    inbox.post({**note, "host": host, "ignored": ignored})
+    haste = note.get("haste")
+    if haste == inbox.IF_NEEDED and _may_notes_wait():
+        doorbell.signal(doorbell.address())
+    elif haste == inbox.SOON:
+        doorbell.ring_soon()
+    else:
+        doorbell.ring(exiting=True)

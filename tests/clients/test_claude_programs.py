@@ -71,8 +71,7 @@ def test_a_programs_limit_is_its_own(desktop, claude, box, language, options):
         assert "limit" in program.ask("Build it.")[0]
         if options:  # only a new daemon's sweep finds such a session
             box.wait(lambda: not box.daemon_pid(), what="any earlier daemon to end")
-            claude.model.lift()
-            claude.run("Something else.")
+            box.wakeline("start")
         box.wait(lambda: "stopped" in box.wakeline("history").stdout, what="the limit to be seen")
         box.wait(lambda: not box.daemon_pid(), what="the daemon to have nothing left to do")
     box.wait_quiet()

@@ -8,14 +8,29 @@ from contextlib import contextmanager
 from wakeline import features, hosts
 from wakeline.actions import callers
 from wakeline.features.api import Context
-from wakeline.ipc import doorbell
-from wakeline.store import database, settings
+from wakeline.ipc import doorbell, inbox
+from wakeline.store import database, sessions, settings
+from wakeline.system import traces
 
 LONGEST_PAUSE = 0.5
+CATCH_UP_SECONDS = 20
 
 
 def ring() -> None:
     doorbell.ring(start=callers.may_start_programs())
+
+
+def catch_up() -> None:
+    """Before a session's launch is read from the store: hooks' notes may still wait with it."""
+    notes = set(inbox.pending())
+    if not notes or not callers.may_start_programs():
+        return
+    ring()
+    for context in watching(CATCH_UP_SECONDS):
+        if notes.isdisjoint(inbox.pending()) and sessions.soonest_look(context.db) != 0:
+            return
+        if traces.OTHER_START in traces.failures():
+            return
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from wakeline.actions import access, status, usage
 from wakeline.core.model import Session
 from wakeline.features.limit import holds
+from wakeline.ipc import calm, inbox
 from wakeline.store import sessions
 
 MOST_WAKES = 50
@@ -10,6 +11,9 @@ _FIELDS = ("id", "kind", "label", "state", "due_at", "reason", "rule", "source")
 
 
 def for_agent(host: str, home: str, session_id: str) -> status.Row:
+    if calm.lasts():  # so no daemon may have seen this turn, or the quota that came with it
+        inbox.post({"host": host, "home": home, "id": session_id})
+    access.catch_up()
     with access.reading() as context:
         found = sessions.find(context.db, host, home, session_id)
         session = sessions.root_of(context.db, found or Session(host, home, session_id))

@@ -21,6 +21,7 @@ from wakeline.system import confinement
 
 def attach(given: str, wait: bool, say: Callable[[str], None]) -> Command:
     """End or await the session's headless turn. Returns the command that opens it."""
+    access.catch_up()
     with access.reading() as context:  # a search for a title must not hold the store's lock
         named = resolver.session_named(context.db, given)
     with access.changing() as context:

@@ -55,6 +55,7 @@ def _reading(failure: Failure) -> dict[str, str | None]:
 
 
 def session(given: str | None, capture_to: str | None = None) -> Result:
+    access.catch_up()
     with access.reading() as context:
         db = context.db
         known = sessions.root_of(db, resolver.session_or_latest(db, given))

@@ -23,6 +23,7 @@ def reply(given: str, text: str) -> Result:
     callers.require_right_to_speak_for_user("answer for the user")
     messages.check_text(text)
     message = Message(text, if_closed="resume", by_user=not callers.agent(), is_reply=True)
+    access.catch_up()
     with access.reading() as context:
         finished = more_work.finished_task(context, given)
         if finished:

@@ -83,6 +83,7 @@ class Started(NamedTuple):
 
 def start(order: Order) -> Started:
     _check(order)
+    access.catch_up()
     with access.reading() as context:
         leader = queueing.leader(context, order.queue.after, order.terms["label"])
         trees.refuse_misfits(order.branching, leader, order.session)

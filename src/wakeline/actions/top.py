@@ -7,6 +7,7 @@ from wakeline.actions import access, catalogue, history, naming, status, usage
 from wakeline.core.errors import UserError
 from wakeline.core.text import one_line, plain
 from wakeline.hosts.values import UnreadableRecord
+from wakeline.ipc import calm
 from wakeline.store import database
 from wakeline.system import files
 
@@ -16,6 +17,7 @@ TAIL = 2048  # bytes of a log
 
 def overview(titles: int | None = 0) -> status.Row:
     """`titles` is as for `status`. The live view asks for each `name` as it comes on screen."""
+    calm.end()  # so that each turn's quota reading is taken in while somebody watches
     with access.reading() as context:
         data = status.snapshot(context)
         if titles != 0:

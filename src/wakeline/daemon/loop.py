@@ -12,7 +12,7 @@ from wakeline.daemon.engine import Engine
 from wakeline.daemon.runtime import Runtime
 from wakeline.daemon.world import World
 from wakeline.features.api import log
-from wakeline.ipc import doorbell, inbox, takeover
+from wakeline.ipc import calm, doorbell, inbox, takeover
 from wakeline.ipc.waiter import Waiter
 from wakeline.store import database, history, sessions, settings
 from wakeline.store.database import Database
@@ -20,6 +20,7 @@ from wakeline.system import files, installation, locks, paths
 
 RETRY_STORE = 5.0
 GIVE_UP_AFTER = 3600.0  # of a store that cannot be written; the next hook starts a new daemon
+FAILURE_COUNTS_FOR = 86400.0  # for so long, a good turn may end a warning or a limit
 CACHE_KIB = 8192  # holds the rows of some 2,500 waiting sessions, so a poll leaves the disk alone
 
 
@@ -75,8 +76,11 @@ class Daemon:
                     context.settings = settings.load(hosts.NAMES, remember=True)
                     runtime.commit(lambda: sessions.nudge_owed(db))
                 version = database.changes_by_others(db)
+                calm.end()  # first, so that no crash leaves it standing beside a new wake
                 intake.take_notes(runtime)
                 deadline = engine.step()
+                if sessions.all_are_at_rest(db, failed_since=context.now - FAILURE_COUNTS_FOR):
+                    calm.begin()
                 self._failing_since = None
                 if deadline is not None:
                     waiter.wait(

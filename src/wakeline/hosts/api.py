@@ -68,6 +68,9 @@ class Hooks(ABC):
         """Answer a call of the MCP server's `hook` tool."""
         return ""
 
+    def on_host_gone(self) -> None:  # noqa: B027 - most hosts need nothing
+        """In the MCP server, which is about to exit: its input has ended, and no signal came."""
+
     @abstractmethod
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
         """The home and id of the root session whose shell has this environment."""

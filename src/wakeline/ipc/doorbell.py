@@ -6,10 +6,11 @@ import os
 import sys
 import time
 
-from wakeline.ipc import takeover
+from wakeline.ipc import calm, inbox, takeover
 from wakeline.system import files, locks, paths, platforms, traces
 
 STARTING_SECONDS = 5  # how long one caller's start spares the others theirs
+SOON_SECONDS = 1
 _MARKER = "daemon.starting"
 
 
@@ -27,6 +28,7 @@ def ring(start: bool = True, exiting: bool = False) -> None:
 
     A caller that is `exiting` is a hook. It has no child to collect, which allows a quicker start.
     """
+    calm.end()
     signal(address())
     if not start:
         return
@@ -34,6 +36,23 @@ def ring(start: bool = True, exiting: bool = False) -> None:
     failed_before = exiting and traces.is_left(traces.HOOK_START)
     if (failed_before or not locks.is_held(lock_file()) or takeover.is_due()) and _claim_start():
         _start(exiting)
+
+
+def ring_soon() -> None:
+    """For a hook that has posted a note: `ring`, but let a new daemon keep out of the host's way.
+
+    A copy of this process waits for that moment. It claims no start until then, so a host that
+    kills it with its hook keeps no other hook from starting the daemon.
+    """
+    if sys.platform == "win32" or locks.is_held(lock_file()):
+        ring(exiting=True)
+    else:
+        lock = locks.acquire(paths.state("daemon.soon"))
+        if lock is None:
+            return  # another hook's copy is waiting
+        if not os.fork():
+            _ring_later(lock)
+        os.close(lock)
 
 
 def daemon_pid() -> int | None:
@@ -113,6 +132,34 @@ def _start(exiting: bool) -> None:
         raise
     finally:
         os.close(stderr)
+
+
+if sys.platform != "win32":
+
+    def _ring_later(lock: int) -> None:
+        """In a hook's copy, which ends here."""
+        try:
+            _leave_host(keep=lock)
+            deadline = time.monotonic() + SOON_SECONDS
+            while inbox.pending() and time.monotonic() < deadline:
+                time.sleep(0.1)
+            os.close(lock)  # before the last look, so that it covers the hooks that gave way
+            if inbox.pending():
+                ring(exiting=True)
+        except Exception as error:
+            traces.record(traces.HOOK_START, error)
+        finally:
+            os._exit(0)
+
+    def _leave_host(keep: int) -> None:
+        """Hold on to nothing of the host's, which waits for a hook's pipes."""
+        os.setsid()
+        os.chdir(os.sep)
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(nowhere, stream)
+        os.closerange(3, keep)
+        os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
 
 
 if sys.platform == "linux":

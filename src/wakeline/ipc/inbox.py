@@ -15,6 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# A hook may put one of these under "haste" in its note. Without any, a daemon is started at once.
+SOON = "soon"  # a moment later will do, when the host is no longer busy starting
+IF_NEEDED = "if needed"  # all is well, so the note may wait for as long as `ipc.calm` lasts
+MOST_WAITING = 100  # notes
+
 _posted = itertools.count()  # Windows' clock can give two notes the same time
 
 

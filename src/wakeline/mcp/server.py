@@ -43,7 +43,10 @@ def main(arguments: list[str]) -> int:
             if (reply := rpc.answer(line, whole, server.handle)) is not None:
                 output.buffer.write(json.dumps(reply).encode() + b"\n")
                 output.buffer.flush()
-    except (ConnectionError, KeyboardInterrupt):
+        server.host_has_gone()
+    except ConnectionError:
+        server.host_has_gone()
+    except KeyboardInterrupt:
         pass
     finally:
         server.close()
@@ -90,6 +93,13 @@ class Server:
         if method == "ping":
             return {}
         raise rpc.Failure(rpc.UNKNOWN_METHOD, f"Method not found: {method[:100]}")
+
+    def host_has_gone(self) -> None:
+        try:
+            if self._host:
+                hosts.hooks(self._host).on_host_gone()
+        except Exception as error:
+            rpc.complain(error)
 
     def close(self) -> None:
         try:

@@ -81,6 +81,9 @@ def _piece(name: str, piece: Piece) -> Check | None:
         return Check(name, "fail", error.message, "Mend that, then run: {setup}")
     if not planned:
         return Check(name, "ok", str(piece.path)) if piece.add(None) else None
+    if planned[-1].before and piece.still_works(planned[-1].before):
+        message = f"{piece.path} is from an earlier release. It works, and today's is faster."
+        return Check(name, "warn", message, _SETUP)
     message = f"In {piece.path}, wakeline's part is missing, switched off or out of date."
     if planned[-1].before is None:
         message = f"{piece.path} is missing."

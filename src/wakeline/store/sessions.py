@@ -110,6 +110,18 @@ def any_in_woken_turn(db: Database) -> bool:
     return BRIEF_SESSIONS.first(db, where) is not None
 
 
+def all_are_at_rest(db: Database, failed_since: float) -> bool:
+    """Whether no wake, run or task is open, and no session's last turn has failed since then."""
+    query = (
+        f"SELECT 1 FROM wake WHERE state IN {OPEN!r}"
+        " UNION ALL SELECT 1 FROM run WHERE ended_at IS NULL"
+        " UNION ALL SELECT 1 FROM task WHERE ended_at IS NULL"
+        f" UNION ALL SELECT 1 FROM session WHERE {_logged_since('stopped')} AND outcome = 'failed'"
+        " LIMIT 1"
+    )
+    return not db.execute(query, (failed_since,)).fetchall()
+
+
 # For reports:
 
 

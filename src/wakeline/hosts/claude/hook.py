@@ -6,9 +6,9 @@ import json
 import os
 
 from wakeline.hosts import api
-from wakeline.hosts.claude import NAME, default_home
+from wakeline.hosts.claude import NAME, default_home, witness
 from wakeline.hosts.kit import launches
-from wakeline.ipc import notices
+from wakeline.ipc import inbox, notices
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files
 
@@ -27,6 +27,7 @@ class ClaudeHooks(api.Hooks):
         home, event = default_home(os.environ), payload["hook_event_name"]
         box = Outbox(NAME, home, payload["session_id"])
         note = launches.note(home, payload["session_id"], payload.get("transcript_path"))
+        note["haste"] = inbox.IF_NEEDED
         if event == "FileChanged":
             if not _may_be_rung() or not (message := box.take()):
                 return 0, "", None
@@ -51,8 +52,12 @@ class ClaudeHooks(api.Hooks):
             return 0, Outbox(NAME, home, payload["session_id"], for_prompt=True).take() or "", note
         if event in ("StopFailure", "SessionEnd") and "agent_id" not in payload:
             files.remove(box.path("woken"))
+        if event == "StopFailure":  # a `-p` may kill this hook at any moment
+            note["haste"] = inbox.SOON
+        if event == "SessionEnd" and not witness.ended(box, note["record"]):
+            del note["haste"]
         if event == "SessionEnd" and payload.get("reason") == "clear":
-            note["abandoned"] = True
+            note |= {"abandoned": True, "haste": inbox.SOON}  # it counts from when it is taken in
         return 0, "", note
 
     def on_tool(self, arguments: Json, meta: Json) -> str:
@@ -60,6 +65,13 @@ class ClaudeHooks(api.Hooks):
 
         calls.announce(arguments, meta)
         return ""
+
+    def on_host_gone(self) -> None:
+        """It was killed, so no hook has told how its turn went. A new daemon looks for itself."""
+        from wakeline.ipc import calm, doorbell
+
+        if "CLAUDE_CODE_SESSION_ID" in os.environ and calm.lasts():
+            doorbell.ring(exiting=True)
 
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
         session_id = env.get("CLAUDE_CODE_SESSION_ID")
@@ -92,9 +104,14 @@ def _launch(payload: Json, box: Outbox) -> dict[str, Any]:
     cwd = (cleared and os.environ.get("CLAUDE_PROJECT_DIR")) or payload["cwd"]
     if known := launch.of_hook():
         payer.note(box, known, cwd)
+        service = payer.address_and_key(known, default_home(os.environ), cwd)
+        record = payload.get("transcript_path") or ""
+        witness.started(box, known, record, [launches.mark(part) for part in service])
     client = clients.of_hook()
     headless = clients.is_headless(os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""), client)
-    return {"launch": known, "client": client, "headless": headless, "cwd": cwd}
+    fields = {"launch": known, "client": client, "headless": headless, "cwd": cwd}
+    # Commands ask the store whether a client drives a session.
+    return fields | {"haste": inbox.SOON} if client else fields
 
 
 def _is_second_turn(payload: Json, box: Outbox) -> bool:

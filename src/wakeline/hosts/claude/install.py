@@ -1,5 +1,6 @@
 """Installing into Claude Code: a plugin folder that loads by itself, and one permission rule."""
 
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,8 @@ from wakeline.hosts.claude import install_checks
 from wakeline.hosts.claude.install_policy import SERVER, TOOLS
 from wakeline.hosts.kit import hook_lines, install_advice, installing, json_edit, skill
 from wakeline.hosts.kit.installing import DESCRIPTION, Check, Piece, Target
+from wakeline.ipc import calm
+from wakeline.ipc.outbox import Outbox
 from wakeline.system import user_files
 
 SKILL = skill.text(
@@ -40,6 +43,8 @@ class ClaudeInstaller(api.Installer):
             name: installing.own_file(plugin / path, text, mark)
             for name, (path, text, mark) in plugin_files(target).items()
         }
+        slower = _hooks_file(target, "")
+        found["hooks"] = found["hooks"]._replace(still_works=lambda text: text == slower)
         found["skill"] = installing.skill(plugin / "SKILL.md", SKILL)
         found["settings"] = Piece(folder / "settings.json", _allow, _disallow, shared=True)
         if not target.project:
@@ -67,12 +72,12 @@ def plugin_files(target: Target) -> dict[str, tuple[str, str, str]]:
     """Each file's path in the plugin, its text, and the words that mark it as ours."""
     program, *arguments = target.command("mcp", "--host", target.host)
     manifest = {"name": "wakeline", "description": DESCRIPTION, "author": {"name": "wakeline"}}
-    hooks = {"modules": ["./register.js"], "hooks": _hooks(target)}
+    hooks = _hooks_file(target, _unless_calm(target))
     mod = Path(__file__).with_name("register.js").read_text("utf-8")
     servers = {"mcpServers": {"wakeline": {"command": program, "args": arguments}}}
     return {
         "plugin": (".claude-plugin/plugin.json", json_edit.dump(manifest), "Wakes this session"),
-        "hooks": ("hooks/hooks.json", json_edit.dump(hooks), '"rewakeSummary": "wakeline"'),
+        "hooks": ("hooks/hooks.json", hooks, '"rewakeSummary": "wakeline"'),
         "mod": ("hooks/register.js", mod, "wakeline"),
         "MCP server": (".mcp.json", json_edit.dump(servers), '"--host"'),
     }
@@ -93,8 +98,23 @@ def _call(target: Target) -> dict[str, Any]:
     return {"command": hook_lines.posix(target)}
 
 
-def _hooks(target: Target) -> dict[str, Any]:
+def _unless_calm(target: Target) -> str:
+    """The start of a line, with which the shell spares a turn the start of a Python.
+
+    A session that was woken is not spared: Claude Code's own continue may yet have to be dropped.
+    """
+    if sys.platform == "win32" or not target.state_dir:
+        return ""
+    state = Path(target.state_dir)
+    woken = Path(Outbox(target.host, str(target.home.resolve()), "_").path("woken")).name
+    start, _, end = woken.partition("_")
+    woken = f'{shlex.quote(str(state / "outbox" / start))}"$CLAUDE_CODE_SESSION_ID"{end}'
+    return f"[ -e {shlex.quote(str(state / calm.FILE))} ] && [ ! -e {woken} ] && exit 0; "
+
+
+def _hooks_file(target: Target, before_turn_hooks: str) -> str:
     command = {"type": "command", **_call(target), "timeout": 30}
+    each_turn = command | {"command": before_turn_hooks + command["command"]}
     rewake = {"asyncRewake": True, "rewakeSummary": "wakeline", "rewakeMessage": "wakeline:"}
     caller = {  # tells the server whose call comes next; agent_id is "" outside a subagent
         "type": "mcp_tool",
@@ -108,11 +128,13 @@ def _hooks(target: Target) -> dict[str, Any]:
         },
     }
     events = ("SessionStart", "CwdChanged", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
-    return {
+    hooks = {
         **{event: [{"hooks": [command]}] for event in events},
+        **{event: [{"hooks": [each_turn]}] for event in ("UserPromptSubmit", "Stop")},
         "FileChanged": [{"hooks": [command | rewake]}],
         "PreToolUse": [{"matcher": f"{TOOLS}__.*", "hooks": [caller]}],
     }
+    return json_edit.dump({"modules": ["./register.js"], "hooks": hooks})
 
 
 def _allow(text: str | None) -> str | None:

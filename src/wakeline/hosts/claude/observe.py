@@ -1,6 +1,7 @@
 """Where a Claude Code session is, and what its transcript says."""
 
 import glob
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from wakeline.core.events import Quota, TurnStarted, Window
 from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
 from wakeline.hosts import api
-from wakeline.hosts.claude import NAME, clients, old_adapter, payer, transcript
+from wakeline.hosts.claude import NAME, clients, old_adapter, payer, transcript, witness
 from wakeline.hosts.claude.payer import SUBSCRIPTION
 from wakeline.hosts.claude.transcript import Transcript
 from wakeline.hosts.kit import records, services
@@ -45,6 +46,7 @@ class ClaudeObserver(api.Observer):
             return Observation([], payer.of(session, ""))
         process = (session.launch or {}).get("process")
         ended = process and not processes.is_alive(*process)  # asked before the last rows are read
+        reader.ended_at = witness.of(session).get("ended_at", math.inf)
         reader.catch_up_on_client(path)
         seen = records.follow(reader, path, skip)
         if ended and not seen.more:
@@ -54,7 +56,8 @@ class ClaudeObserver(api.Observer):
         if new_turn or not session.turn_at:
             paying = payer.of(session, reader.current("pins").get("owner", ""))
             seen = seen._replace(fields={**seen.fields, **paying})
-        seen = services.track(session, seen, payer.service, anew=new_turn)
+        marks = _service_at_turn(session, seen) if new_turn else []
+        seen = services.track(session, seen, payer.service, anew=new_turn, marks=marks)
         subscribed = seen.fields.get("provider", session.provider) == SUBSCRIPTION
         # At every look: the mod may write it after the reply's last row, or for another session.
         reading = self.quota(session, ()) if subscribed else None
@@ -113,6 +116,17 @@ def running(home: str) -> Iterator[Json]:
             entry = files.read_json(path)
         if isinstance(entry, dict) and "sessionId" in entry and _same_process(entry, born):
             yield {"pid": int(pid), **entry}
+
+
+def _service_at_turn(session: Session, seen: Observation) -> list[str]:
+    """The checksums from its start, unless the settings, as they are now, were the turn's."""
+    start = witness.of(session)
+    if not start or not session.launch:
+        return []
+    turn_at = max(event.at for event in seen.events if isinstance(event, TurnStarted))
+    changed_at = payer.settings_changed_at(session.launch, session.home, session.cwd)
+    is_later_process = turn_at > start.get("ended_at", math.inf)
+    return [] if is_later_process or start["at"] < changed_at <= turn_at else start["service"]
 
 
 def _same_process(entry: Json, born: str) -> bool:

@@ -104,18 +104,21 @@ def service(session: Session) -> Service:
     """Where its launch and the settings, as they are now, would send it, and with what key."""
     from wakeline.hosts.kit.services import Service
 
-    known = launches.of_home(session)
-    layers = list(settings(known, session.home, session.cwd))
+    return Service(*address_and_key(launches.of_home(session), session.home, session.cwd))
+
+
+def address_and_key(known: Launch, home: str, cwd: str) -> tuple[object, object]:
+    layers = list(settings(known, home, cwd))
     env = dict(known["env"])
     for layer in reversed(layers):
         if isinstance(layer.get("env"), dict):
             env |= {name: str(value) for name, value in layer["env"].items()}
     if cloud := launch.cloud(env):
         address = launches.endpoint(env.get(f"ANTHROPIC_{cloud.upper()}_BASE_URL", ""))
-        return Service([cloud, address], [env.get(name, "") for name in _CLOUD_ACCOUNT])
+        return [cloud, address], [env.get(name, "") for name in _CLOUD_ACCOUNT]
     address = launches.endpoint(env.get("ANTHROPIC_BASE_URL", "")) or _OWN_SERVICE
     keys = [env.get(name, "") for name in (*launch.API_LOGINS, _TOKEN)]
-    return Service(address, [*keys, _key_helper(layers)])
+    return address, [*keys, _key_helper(layers)]
 
 
 def _key_helper(layers: Iterable[Json]) -> str:
@@ -124,14 +127,7 @@ def _key_helper(layers: Iterable[Json]) -> str:
 
 def settings(known: Launch, home: str, cwd: str) -> Iterator[Json]:
     """Each of the settings that the launch reads, the one that counts most first."""
-    options = dict(launch.FLAGS.parse(known["flags"]))
-    sources = "".join(options.get("--setting-sources", _SOURCES))
-    usual = [
-        name.format(home=home, cwd=cwd)
-        for source, name in zip(_SOURCES, launch.ROLE.SETTINGS_FILES, strict=True)
-        if source in sources
-    ]
-    for place in [*options.get("--settings", ()), *reversed(usual)]:
+    for place in _places(known, home, cwd):
         try:
             inline = place.lstrip().startswith("{")
             layer = json.loads(place) if inline else files.read_json(os.path.join(cwd, place))
@@ -139,3 +135,20 @@ def settings(known: Launch, home: str, cwd: str) -> Iterator[Json]:
             continue  # Claude Code has not read it either
         if isinstance(layer, dict):
             yield layer
+
+
+def settings_changed_at(known: Launch, home: str, cwd: str) -> float:
+    paths = (os.path.join(cwd, place) for place in _places(known, home, cwd))
+    return max((os.stat(path).st_ctime for path in paths if os.path.exists(path)), default=0)
+
+
+def _places(known: Launch, home: str, cwd: str) -> list[str]:
+    """Each is a path, or the settings themselves."""
+    options = dict(launch.FLAGS.parse(known["flags"]))
+    sources = "".join(options.get("--setting-sources", _SOURCES))
+    usual = [
+        name.format(home=home, cwd=cwd)
+        for source, name in zip(_SOURCES, launch.ROLE.SETTINGS_FILES, strict=True)
+        if source in sources
+    ]
+    return [*options.get("--settings", ()), *reversed(usual)]

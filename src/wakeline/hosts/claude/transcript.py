@@ -1,6 +1,7 @@
 """Reading a Claude Code transcript."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -50,6 +51,8 @@ class Transcript(records.Reader):
         _LAST_ASKED,
         (re.compile(rb'"type": ?"session-owner"'), lambda row: row["type"] == "session-owner"),
     )
+
+    ended_at = math.inf  # when the process of the session's launch left it, if a hook has said so
 
     def catch_up_on_client(self, path: str) -> None:
         """Look once for the client in the rows that an earlier release has read."""
@@ -106,7 +109,7 @@ class Transcript(records.Reader):
         """A prompt after the recorded process has ended came by a launch that fired no hook."""
         process = (self.session.launch or {}).get("process")
         is_new = at > self.session.active_at  # a transcript that was rewritten is read again
-        if is_new and process and self.state.get("ended") == process:
+        if is_new and process and (self.state.get("ended") == process or at > self.ended_at):
             self.fields.update(launch=None, client=None)
 
     def _lacks_word_on_client(self) -> bool:

@@ -9,7 +9,7 @@ import time
 from wakeline.hosts import api
 from wakeline.hosts.codex import NAME, default_home, witness
 from wakeline.hosts.kit import launches
-from wakeline.ipc import notices
+from wakeline.ipc import inbox, notices
 from wakeline.ipc.outbox import Outbox
 
 TYPE_CHECKING = False
@@ -34,6 +34,8 @@ class CodexHooks(api.Hooks):
         if note["id"] != payload["session_id"]:
             return 0, "", note | {"parent": payload["session_id"]}
         event = payload["hook_event_name"]
+        if event != "SessionEnd":
+            note["haste"] = inbox.SOON
         if event != "SessionStart":
             witness.seen(note["home"], note["id"], ended=event == "SessionEnd")
         if event == "Stop":

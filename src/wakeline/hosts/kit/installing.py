@@ -44,12 +44,14 @@ class Piece(NamedTuple):
 
     `add(text)` must be idempotent. `remove(text, original)` undoes it; `original` is the file as
     it was without wakeline, which tells what to restore. `shared` marks a file of the user's.
+    `still_works(text)` knows a form that an earlier release wrote, and that is only slower.
     """
 
     path: Path
     add: Callable[[str | None], str | None]
     remove: Callable[[str, str | None], str | None]
     shared: bool = False
+    still_works: Callable[[str], bool] = lambda _: False
 
 
 class Check(NamedTuple):

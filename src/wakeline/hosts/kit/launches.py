@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from wakeline.system import environment
@@ -81,6 +82,11 @@ def checksum(text: str) -> str:
     import binascii
 
     return f"{binascii.crc32(text.encode(errors='replace')):08x}"
+
+
+def mark(value: object) -> str:
+    """The `checksum` of any value that JSON can hold."""
+    return checksum(json.dumps(value, sort_keys=True, default=str))
 
 
 def endpoint(url: str) -> str:

@@ -4,8 +4,7 @@ A resume reads the settings anew. So what they gave at the session's last turn i
 cursor, as checksums, and is compared with what they give when it is to be resumed.
 """
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wakeline.core.events import TurnEnded
@@ -25,14 +24,19 @@ class Service(NamedTuple):
 Reading = Callable[[Session], Service]
 
 
-def track(session: Session, seen: Observation, read: Reading, anew: bool) -> Observation:
-    """Keep the service in the cursor. `anew` says that the host has just read its settings."""
+def track(
+    session: Session, seen: Observation, read: Reading, anew: bool, marks: Sequence[str] = ()
+) -> Observation:
+    """Keep the service in the cursor. `anew` says that the host has just read its settings.
+
+    If that is a while ago, `marks` are the checksums of the address and the key that it found.
+    """
     after = session._replace(**seen.fields)
     noted = dict((session.cursor or {}).get("service", {}))
     # A hook's note with the launch can come after the turn's first row.
     if anew or (noted and noted["basis"] != _basis(after)):
-        service = read(after)
-        noted.update(basis=_basis(after), address=_mark(service.address), key=_mark(service.key))
+        address, key = marks or map(launches.mark, read(after))
+        noted.update(basis=_basis(after), address=address, key=key)
     if not noted:
         return seen
     for event in seen.events:
@@ -48,9 +52,9 @@ def check(session: Session, read: Reading) -> None:
     if not noted or not session.id:
         return
     service = read(session)
-    if _mark(service.address) != noted["address"]:
+    if launches.mark(service.address) != noted["address"]:
         change = "another service"
-    elif _mark(service.key) != noted["key"] and not noted.get("key_refused"):
+    elif launches.mark(service.key) != noted["key"] and not noted.get("key_refused"):
         change = "another key"
     else:
         return
@@ -73,8 +77,4 @@ def _basis(session: Session) -> str:
     """What decides which of the settings count."""
     known = session.launch or {}
     env = {**known.get("env", {}), env_holders.VARIABLE: ""}
-    return _mark([known.get("flags"), env, session.cwd, session.provider.partition("@")[0]])
-
-
-def _mark(value: object) -> str:
-    return launches.checksum(json.dumps(value, sort_keys=True, default=str))
+    return launches.mark([known.get("flags"), env, session.cwd, session.provider.partition("@")[0]])

@@ -9,6 +9,7 @@ import time
 from wakeline.hosts import api
 from wakeline.hosts.kit import launches
 from wakeline.hosts.opencode import NAME, SESSION_VARIABLE, database_file, default_home, registry
+from wakeline.ipc import inbox
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files, paths, processes
 
@@ -32,7 +33,7 @@ class OpenCodeHooks(api.Hooks):
             _show(payload["pid"], session)
         if not _is_session(session):
             return 0, "", None
-        note = launches.note(home, session, database_file(os.environ))
+        note = launches.note(home, session, database_file(os.environ), haste=inbox.SOON)
         if payload.get("root", session) != session:
             note["parent"] = payload["root"]
         elif event == "used":
