@@ -17,6 +17,7 @@ _BOX = pytest.StashKey[Box]()
 def pytest_addoption(parser):
     parser.addoption("--host", choices=drivers.NAMES, help="Run only the tests on this real host.")
     parser.addoption("--portable", action="store_true", help="Take the ways of macOS on Linux.")
+    parser.addoption("--sample", action="store_true", help="Run only the portable sample.")
 
 
 def pytest_configure(config):
@@ -38,11 +39,20 @@ def pytest_collection_modifyitems(config, items):
         _keep_only(config, items, lambda item: _drives(item, host))
     if config.getoption("--portable"):
         _keep_only(config, items, _is_portable)
+    if config.getoption("--sample"):
+        _keep_only(config, items, _is_in_portable_sample)
+    # Short tests come last, so that every worker is busy until the end.
+    items.sort(key=lambda item: (not _has(item, "long"), not _has(item, "hosts")))
 
 
 def _is_portable(item):
     """A test on OpenCode is left out only to save time."""
     return not _has(item, "linux_only") and not _drives(item, "opencode")
+
+
+def _is_in_portable_sample(item):
+    marker = item.get_closest_marker("portable_sample")
+    return marker is not None and _drives(item, *marker.args)
 
 
 def _keep_only(config, items, is_wanted):

@@ -46,6 +46,27 @@ jobs:
         run: brew install tmux
       - run: scripts/check
 
+  portable:  # scripts/check runs only a sample of it
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/wakeline-dev
+          key: portable-${{ runner.arch }}-${{ hashFiles('scripts/hosts.txt') }}
+      - run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq tmux zsh fish bubblewrap socat
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: scripts/check --portable
+
   windows:
     runs-on: windows-latest
     timeout-minutes: 30

@@ -13,6 +13,7 @@ def notices(claude, session):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.long
 def test_an_open_session_gets_one_turn_whoever_continues_it(claude, box):
     """Two terminals share the long wait: wakeline stands back for one, and not for the other."""
     hurried, patient = claude.open(), claude.open()
@@ -81,6 +82,7 @@ def test_esc_on_the_countdown_cancels_the_continue(claude, box):
     assert claude.woken() == []
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_login_in_a_variable_is_not_stored_and_needs_a_wrapper(claude, box):
     [(name, token)] = claude.use_token_login().items()
     claude.model.push(Limit(1))
@@ -110,6 +112,7 @@ def test_a_session_whose_launch_was_not_seen_is_blocked(claude, box):
     assert len(claude.model.requests()) == 1
 
 
+@pytest.mark.portable_sample("claude")
 def test_reopening_a_session_stops_its_headless_resume(claude, box):
     claude.model.push(Limit(1), Hang())
     session = claude.run("Begin.")

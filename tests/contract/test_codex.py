@@ -43,6 +43,7 @@ def test_a_read_only_run_stays_read_only(codex, box):
     assert_read_only_run_stays_so(codex, box)
 
 
+@pytest.mark.portable_sample("codex")
 def test_a_terminal_in_the_daemon_keeps_its_settings_and_its_draft(codex, box):
     """The effort comes from the settings file, since any `-c` keeps a terminal off the daemon."""
     codex.widen_defaults()
@@ -66,6 +67,7 @@ def test_a_terminal_in_the_daemon_keeps_its_settings_and_its_draft(codex, box):
     assert not codex.can_write()
 
 
+@pytest.mark.portable_sample("codex")
 def test_a_terminal_with_no_daemon_is_woken(codex, box):
     assert_terminal_is_woken_once(codex, box, "--no-daemon")
 
@@ -236,6 +238,7 @@ def test_an_archived_session_fails_visibly(codex, box):
 
 
 @pytest.mark.no_setup
+@pytest.mark.portable_sample("codex")
 def test_a_limit_from_before_setup_is_found_and_resumed(codex, box):
     codex.model.push(Limit(1))
     session = codex.run("Begin.")

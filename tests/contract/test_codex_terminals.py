@@ -49,6 +49,7 @@ def test_clearing_a_limited_session_cancels_its_continue(codex, box, command, fl
     assert codex.woken() == []
 
 
+@pytest.mark.portable_sample("codex")
 def test_of_two_terminals_only_the_cleared_one_loses_its_continue(codex, box):
     codex.configure({"thread_unload_delay_secs": 2})
     _, kept = limited_terminal(codex, box)

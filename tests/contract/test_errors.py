@@ -177,6 +177,7 @@ def test_an_answer_that_claude_code_cannot_use_is_retried(claude, box, step):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "why"), [("claude", "no_call"), ("opencode", "length")])
+@pytest.mark.long
 def test_such_answers_are_no_progress_so_the_retries_end(add_host, box, name, why):
     box.settings('retry_delay = "1s"')
     host = add_host(name)

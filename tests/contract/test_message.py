@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
 
 
@@ -20,6 +22,7 @@ def test_a_message_reaches_an_idle_terminal(host, box):
     assert not (box.project / "oops").exists()
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_message_for_a_headless_run_arrives_once(host, box):
     sent = threading.Event()
     host.model.push(Say("That was all.", gate=sent))
@@ -56,6 +59,7 @@ def test_a_message_whose_turn_meets_a_limit_is_not_lost(host, box):
     assert again.mentions("Mind the docs.")
 
 
+@pytest.mark.portable_sample("codex")
 def test_attach_opens_the_session_of_a_wake(host, box):
     host.model.push(Shell("true"), Limit(3600))
     host.run("A prompt to recognise.")

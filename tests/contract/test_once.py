@@ -70,6 +70,7 @@ def test_a_task_ends_at_the_hosts_own_cap(claude, box, cap):
     assert len(claude.woken()) == 1
 
 
+@pytest.mark.portable_sample("codex")
 def test_the_check_of_a_task_runs_where_the_agent_works(codex, box):
     (folder := box.project / "part").mkdir()
     codex.model.push(Shell("touch made"))

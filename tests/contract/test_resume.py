@@ -4,6 +4,7 @@ import threading
 import time
 from datetime import datetime
 
+import pytest
 from harness.host import MARK
 
 from wakeline.hosts.kit.fakes import Hang, Limit, Say, Shell
@@ -37,6 +38,7 @@ def assert_resumed_as_it_was(host, session, folder):
     assert list(host.records()) == [session]
 
 
+@pytest.mark.portable_sample("codex")
 def test_a_closed_session_is_resumed_as_it_was(host, box):
     folder = box.folder("it's a project")
     work_around_a_limit(host)
@@ -51,6 +53,7 @@ def test_a_closed_session_is_resumed_as_it_was(host, box):
     assert box.wakes() == []
 
 
+@pytest.mark.portable_sample("claude")
 def test_an_open_session_is_resumed_as_it_was_and_keeps_its_draft(host, box):
     box.settings('stand_back = "1s"')
     typed = threading.Event()
@@ -82,6 +85,7 @@ def test_a_prompt_of_several_lines_reaches_a_cleared_terminal_in_one_request(hos
     assert len(host.model.requests()) == 2
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_session_whose_terminal_was_closed_during_the_wait_is_resumed(host, box):
     host.model.push(Limit(3600))
     tui = host.open()
@@ -151,6 +155,7 @@ def test_a_limit_with_no_reset_time_backs_off(host, box):
     assert len(host.model.requests()) == 1
 
 
+@pytest.mark.portable_sample("codex")
 def test_a_reset_that_passes_while_the_machine_is_off_gives_one_wake(host, box):
     box.wakeline("disable")
     host.model.push(Limit(2))
@@ -166,6 +171,7 @@ def test_a_reset_that_passes_while_the_machine_is_off_gives_one_wake(host, box):
     assert len(host.model.requests()) == 2
 
 
+@pytest.mark.portable_sample("codex")
 def test_sessions_in_one_folder_each_get_their_own_wake_though_one_hangs(host, box):
     host.model.limit(3600)
     limited = [host.run(f"Task {number}.") for number in range(5)]

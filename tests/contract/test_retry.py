@@ -1,5 +1,7 @@
 """A turn that a passing fault cuts short is continued."""
 
+import pytest
+
 from wakeline.hosts.kit.fakes import DroppedStream, Hang, Limit, Status
 
 
@@ -25,6 +27,7 @@ def test_a_setting_turns_retries_off(host, box):
     assert box.wakes(all=True) == []
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_resume_that_goes_silent_is_stopped_and_tried_again(host, box):
     box.settings('stall_after = "8s"\nretry_delay = "1s"')
     host.model.push(Limit(1), Hang())

@@ -77,6 +77,7 @@ def heeds_the_running_turn(wake_id):
         return WAKES.get(db, wake_id).data["heed_from"] == 0
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_reply_lets_a_task_go_on_and_wait_ends_with_it(host, box):
     host.model.push(Shell("true"), ending("Which store?", "BLOCKED"))
     flags = ["--host", host.name, "--label", "auth", "--", *host.unrestricted()]

@@ -54,6 +54,7 @@ def gateway(host, box):
 
 
 @pytest.mark.parametrize("name", ["codex", "opencode"])
+@pytest.mark.portable_sample("codex")
 def test_a_providers_variables_are_kept_or_named(add_host, box, name):
     host = add_host(name)
     gateway(host, box)
@@ -96,6 +97,7 @@ def test_an_error_that_cannot_be_placed_is_shown_and_told(desktop, host, box):
     assert box.wakes() == []
 
 
+@pytest.mark.portable_sample("claude")
 def test_a_wake_waits_for_a_host_that_is_suspended(host, box):
     tui = host.open(*(["--no-daemon"] if host.name == "codex" else []))
     session = tui.ask("Begin.").session

@@ -58,6 +58,7 @@ def venv(box):
     return path
 
 
+@pytest.mark.long
 def test_a_wheel_resumes_both_hosts_and_its_removal_harms_no_turn(box, codex, claude, source, venv):
     run(box, Path(sysconfig.get_path("scripts"), "hatchling"), "build", "-t", "wheel", cwd=source)
     run(box, venv / "bin/python", "-m", "pip", "install", *source.glob("dist/*.whl"))
@@ -76,6 +77,7 @@ def test_a_wheel_resumes_both_hosts_and_its_removal_harms_no_turn(box, codex, cl
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_a_git_url_installs_updates_and_pins(box, codex, source, venv):
     def news():
         return json.loads(run(box, "wakeline", "update", "--check", "--json"))["update_available"]

@@ -214,6 +214,7 @@ def survey_mistakes(ask):
 @pytest.mark.no_setup
 @pytest.mark.timeout(600)
 @pytest.mark.skipif(sys.platform != "linux", reason="it has a stand-in for systemd alone")
+@pytest.mark.long
 def test_replies_and_exit_codes(box, codex, wakeline):
     ask = Survey(wakeline)
     survey_setting_up(ask, box)

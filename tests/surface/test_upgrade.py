@@ -25,6 +25,7 @@ def with_words(box, *words):
     return box.running(lambda process: set(words) <= set(process.cmdline()))
 
 
+@pytest.mark.long
 def test_what_is_in_flight_goes_on_and_is_delivered_once(box, codex, claude):
     wakeline = Installation(box)
     todays_wheel = wakeline.todays_wheel()
