@@ -5,6 +5,7 @@ Clear words outrank the HTTP status, since gateways send limits as 403 and an em
 
 import html
 import re
+from collections.abc import Iterator
 from datetime import timedelta, timezone, tzinfo
 from http import HTTPStatus
 from typing import NamedTuple
@@ -26,9 +27,23 @@ class Reading(NamedTuple):
     bare: bool = False  # an outage only by its look: a 4xx with no word from the model's service
 
 
-def _any_of(*forms: str) -> re.Pattern[str]:
-    """Forms are matched against lower-case words, where `snake_case` and `camelCase` are split."""
-    return re.compile("|".join(forms))
+class _AnyOf:
+    """Forms are matched against lower-case words, where `snake_case` and `camelCase` are split.
+
+    They are compiled at their first use: most daemons never read an error.
+    """
+
+    def __init__(self, *forms: str) -> None:
+        self._pattern = "|".join(forms)
+
+    def search(self, words: str) -> re.Match[str] | None:
+        return re.search(self._pattern, words)
+
+    def finditer(self, words: str) -> Iterator[re.Match[str]]:
+        return re.finditer(self._pattern, words)
+
+    def sub(self, replacement: str, words: str) -> str:
+        return re.sub(self._pattern, replacement, words)
 
 
 _NEAR = r"(?:[^.·∙]|\.(?=\w)){0,40}?"  # in the same sentence
@@ -36,32 +51,32 @@ _PERIOD = r"(?:\d{1,3}[- ]?(?:hour|h|day)|hourly|daily|weekly|monthly|session)"
 _SPENT = r"\b(?:reached|exceeded|exhausted|hit|used up)\b"
 _STATUS = r"(?:^\W{0,4}|(?:error|status|code|http|rejected|failed)\W{1,6})"
 
-_NOT_REFUSED = _any_of(
+_NOT_REFUSED = _AnyOf(
     r"status\W{1,5}allowed",
     r"now using (?:your )?(?:extra usage|usage|overage)|limit reached\W{1,4}now using",
     r"\bfast (?:mode disabled|limit reached)",
 )
-_WARNING = _any_of(
+_WARNING = _AnyOf(
     r"\d ?% (?:of|left|used|remaining)",
     r"approaching|close to your|nearing|running low|limit has (?:been )?reset",
 )
 # What to do about an error is weaker evidence than its cause, since it may be added to any.
-_ASKS_FOR_LOGIN = _any_of(
+_ASKS_FOR_LOGIN = _AnyOf(
     r"not (?:logged|signed) in|(?:log|sign)(?:ging|ing)?[ -]?in again|re-?auth(?:enticate)?\b"
 )
-_ASKS_FOR_MONEY = _any_of(
+_ASKS_FOR_MONEY = _AnyOf(
     r"plan and billing|add funds|\brecharge\b|increase your limits to continue",
     r"(?:check|review) your (?:credit|account) balance",
 )
-_FOR_NOW = _any_of(r"temporarily (?:unavailable|down)|overload|high demand|maintenance")
-_RENEWAL = _any_of(
+_FOR_NOW = _AnyOf(r"temporarily (?:unavailable|down)|overload|high demand|maintenance")
+_RENEWAL = _AnyOf(
     r"(?:failed to|unable to|could not|error) (?:refresh|renew)(?:ing)? (?:\w{1,10} ){0,3}"
     r"(?:token|credentials)",
     r"(?:token|auth|credentials?) (?:refresh|renewal) (?:request )?(?:failed|error|timed out)",
     r"(?:token|credentials|login|session) could not be (?:refreshed|renewed)",
 )
-_RENEWAL_REFUSED = _any_of(r"invalid grant|revoked|already used|refresh token (?:has )?expired")
-_SIGN_IN = _any_of(
+_RENEWAL_REFUSED = _AnyOf(r"invalid grant|revoked|already used|refresh token (?:has )?expired")
+_SIGN_IN = _AnyOf(
     r"invalid grant|login expired",
     r"(?:invalid|incorrect|wrong|bad|missing|no) (?:x-)?"
     r"(?:api[ -]?key|access token|bearer|credentials|authentication)",
@@ -74,10 +89,8 @@ _SIGN_IN = _any_of(
     rf"(?:account|organization|workspace){_NEAR}(?:disabled|suspended|deactivated|not have access)",
 )
 # A gateway's trouble with its own logins, which no sign-in of the user's would mend.
-_GATEWAYS_LOGIN = _any_of(
-    rf"upstream{_NEAR}invalid (?:token|key)|no (?:auth|credentials) available"
-)
-_CONTEXT = _any_of(
+_GATEWAYS_LOGIN = _AnyOf(rf"upstream{_NEAR}invalid (?:token|key)|no (?:auth|credentials) available")
+_CONTEXT = _AnyOf(
     r"(?:prompt|input|conversation|request|request entity|payload) (?:is )?too (?:long|large|big)",
     rf"context (?:window|length|limit|size){_NEAR}(?:exceed|reached|full|is only)",
     rf"(?:exceed|out of room|(?:longer|greater) than|reached its){_NEAR}context",
@@ -87,7 +100,7 @@ _CONTEXT = _any_of(
     r"too many (?:input )?tokens(?!,? (?:please wait|per))|range of input length",
     r"(?:^\W{0,4}|the |: )token limit exceeded",
 )
-_MONEY = _any_of(
+_MONEY = _AnyOf(
     r"(?:credit|account) balance|insufficient (?:account )?(?:balance|credit|fund|quota)",
     r"out of (?:extra |usage |ai )?(?:credits|usage)|credits (?:depleted|exhausted)",
     r"credits are depleted|requires more credits|no (?:quota|credits|payment method)",
@@ -103,7 +116,7 @@ _MONEY = _any_of(
     r"(?:extra usage|usage credits) (?:is |are )?required",
     r"(?:subscription|plan|package|trial) (?:has )?expired|额度(?:不足|已用尽)|套餐已到期",
 )
-_WINDOW = _any_of(
+_WINDOW = _AnyOf(
     rf"(?:usage|{_PERIOD}|free|plan)(?: (?:rate|usage|token|request))? (?:limit|quota)s?"
     rf"{_NEAR}{_SPENT}",
     rf"{_SPENT}{_NEAR}(?:usage|{_PERIOD})\b.{{0,40}}?(?:limit|quota|allowance)",
@@ -113,43 +126,43 @@ _WINDOW = _any_of(
     r"limit reached\W{1,4}resets|使用上限",
     r"rate limit info\W{1,6}status\W{1,5}rejected",
 )
-_USED_UP = _any_of(
+_USED_UP = _AnyOf(
     r"\b(?:used|spent|consumed) (?:up|all|your (?:entire|full|whole))\b",
     r"exhausted|depleted|maxed out|(?:fully|been|is|are) (?:spent|consumed)|fully used",
     r"\bno (?:\w{1,12} ){1,3}(?:left|remaining)|\b(?:run|ran|are|'re) out\b|用完|用尽|耗尽",
     rf"(?:used|consumed|reached|at) 100(?:\.0+)? ?%|\b100(?:\.0+)? ?%{_NEAR}(?:used|consumed)",
     rf"(?<![\d.])0(?:\.0+)? ?%{_NEAR}(?:left|remaining)",
 )
-_ALLOWANCE = _any_of(
+_ALLOWANCE = _AnyOf(
     r"allowance|allocation|allotment|quota|\busage\b|额度|次数",
     rf"(?:your|free|included|premium|{_PERIOD}) (?:messages|requests|tokens|prompts)",
     r"(?:messages|requests|tokens|prompts) (?:left |remaining )?(?:for )?(?:today|this)",
 )
-_NO_ALLOWANCE = _any_of(
+_NO_ALLOWANCE = _AnyOf(
     r"(?:resource|retries|attempts|pool) (?:has been |is )?exhausted|out of (?:memory|time|range)"
 )
-_COMES_BACK = _any_of(
+_COMES_BACK = _AnyOf(
     r"\b(?:resets|renews|refills|replenishes)\b",
     r"\b(?:will|they) (?:be )?(?:reset|renew|refill|replenish)",
 )
-_DAILY = _any_of(r"per[ -]day|daily (?:quota|limit)")
-_QUOTA = _any_of(
+_DAILY = _AnyOf(r"per[ -]day|daily (?:quota|limit)")
+_QUOTA = _AnyOf(
     rf"quota{_NEAR}(?:{_SPENT}|used)|{_SPENT}{_NEAR}quota|exhausted your capacity",
     r"limit (?:will )?resets?\b|premium requests? (?:allowance|limit)",
 )
-_THROTTLED = _any_of(
+_THROTTLED = _AnyOf(
     r"rate[ -]?limit|too many (?:requests|tokens)|throttl|resource (?:has been )?exhausted",
     rf"{_STATUS}429\b|limiting requests|cooling down|exceeded your (?:\w{{1,20}} )?token usage",
 )
-_PER_MINUTE = _any_of(r"per[ -](?:min|second)|\b[rt]pm\b|concurren")
+_PER_MINUTE = _AnyOf(r"per[ -](?:min|second)|\b[rt]pm\b|concurren")
 # These say no more than their status does, and hosts add them to whatever came with it.
-_UNAUTHORIZED = _any_of(
+_UNAUTHORIZED = _AnyOf(
     rf"{_STATUS}401\b|unauthori[sz]ed|unauthenticated|authentication (?:error|fail|required)",
     r"(?:run /login|failed to authenticate)(?!\W{1,5}api error\W{1,3}403)",
 )
-_UNPAID = _any_of(rf"{_STATUS}402\b|payment required")
-_FORBIDDEN = _any_of(rf"{_STATUS}403\b")
-_OUTAGE = _any_of(
+_UNPAID = _AnyOf(rf"{_STATUS}402\b|payment required")
+_FORBIDDEN = _AnyOf(rf"{_STATUS}403\b")
+_OUTAGE = _AnyOf(
     r"overload|at capacity|no capacity|capacity (?:is )?(?:unavailable|exhausted)|too hot",
     r"high (?:demand|load|traffic)|server(?:s are| is)? busy|server(?:-side)? (?:had an )?error",
     r"(?:service|temporarily|currently) unavailable|bad gateway|internal error|upstream connect",
@@ -164,7 +177,7 @@ _OUTAGE = _any_of(
     r"\b(?:econn[a-z]{1,9}|etimedout|enotfound|e(?:net|host)unreach|eai again|epipe)\b",
 )
 # An answer began, and could not be used.
-_CUT_OFF = _any_of(
+_CUT_OFF = _AnyOf(
     r"mid-(?:response|stream)|(?:idle|body) time-?out|sse read timed out|error: terminated",
     r"error (?:decoding response|while reading the server response)",
     r"tool call could not be parsed|malformed (?:tool|function) (?:call|use)",
@@ -173,7 +186,7 @@ _CUT_OFF = _any_of(
     r"json pars(?:e error|ing failed)|unexpected end of json|unexpected token.{0,40}not valid json",
 )
 # One host says this of any failed request, so the words after it come first.
-_DROPPED = _any_of(
+_DROPPED = _AnyOf(
     r"(?:stream|response) (?:was |has )?(?:disconnected|closed|error|failed|lost|reset|dropped"
     r"|ended|stalled|interrupted)"
 )
@@ -182,21 +195,19 @@ _ANY_STATUS = re.compile(rf"{_STATUS}([45]\d\d)\b")
 _PAGE = re.compile(r"<(?:!doctype html|html|head|body|title|h1)\b")
 _MARKUP = re.compile(r"(?i)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
 # Who else may refuse a request, and what only the model's service would speak of.
-_ON_THE_WAY = _any_of(
+_ON_THE_WAY = _AnyOf(
     r"proxy|firewall|\b(?:waf|vpn|rbac|acl|ip|squid)\b|tunnel|ngrok|cloud ?(?:flare|front)|zscaler",
     r"(?:network|security|egress|gateway) (?:policy|rule)|(?:web|url|content) filtering",
     r"no route matched|client closed request|sent to https port",
 )
-_OF_THE_REQUEST = _any_of(
-    r"\b(?:model|key|token|prompt|param|tool|input|invalid request)|模型|令牌"
-)
-_OF_THE_ACCOUNT = _any_of(
+_OF_THE_REQUEST = _AnyOf(r"\b(?:model|key|token|prompt|param|tool|input|invalid request)|模型|令牌")
+_OF_THE_ACCOUNT = _AnyOf(
     r"account|organi[sz]ation|workspace|project|\b(?:plan|team|user|seat)\b|subscription|licen[sc]e",
     r"permission|scope|credential|authori[sz]|country|region|moderation|flagged|safety|权|账",
     r"(?:content|usage) polic|terms of|authentication required|not have access",
 )
 # What hosts and web servers put around a status when the service has said nothing.
-_TRACES = _any_of(r"\b(?:cf-ray|request[ -]id): ?[^\s,]*", r"cannot (?:post|get) /\S*")
+_TRACES = _AnyOf(r"\b(?:cf-ray|request[ -]id): ?[^\s,]*", r"cannot (?:post|get) /\S*")
 _FILLER = (
     "api error unexpected status code http unknown no body empty page detail message type null "
     "exceeded retry limit last request rejected failed to authenticate please run login access "
@@ -205,16 +216,16 @@ _FILLER = (
 
 # Z.ai and BigModel stamp a reset in China's time, and do not say so.
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
-_FROM_CHINA = _any_of(
+_FROM_CHINA = _AnyOf(
     r"usage limit reached for (?:the past )?\d|(?:week|month)ly limit exhausted|使用上限|限额将在",
     r"(?:\[|(?:code|type)\W{1,4})13[012]\d\b",
 )
-_COUNTED_WINDOW = _any_of(
+_COUNTED_WINDOW = _AnyOf(
     r"\b(\d{1,3})[- ]?(h|hours?|days?) (?:rolling |usage |rate ){0,2}(?:limit|quota|window)",
     r"(?:limit|quota) (?:reached|exceeded) for (?:the (?:past|last) )?(\d{1,3}) (hours?|days?)",
     r"(\d{1,3}) ?(小时|天)的?使用上限",
 )
-_NAMED_WINDOW = _any_of(r"(?:daily|weekly|monthly) (?:usage |rate )?(?:limit|quota)\b")
+_NAMED_WINDOW = _AnyOf(r"(?:daily|weekly|monthly) (?:usage |rate )?(?:limit|quota)\b")
 _PERIOD_DAYS = {"daily": 1, "week": 7, "每周": 7, "month": 31, "每月": 31}
 
 

@@ -86,7 +86,9 @@ class Scratch:
         for pid in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                if pid != os.getpid() and _environment(process).get("HOME") == str(self.home):
+                if pid == os.getpid() or process in found:
+                    continue
+                if _environment(process).get("HOME") == str(self.home):
                     found |= {process, *process.children(recursive=True)}
         # One that has ended is still listed until its parent collects it.
         return sorted((p for p in found if processes.birth(p.pid)), key=lambda p: p.pid)

@@ -3,8 +3,6 @@
 import time
 from contextlib import suppress
 
-import psutil
-
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.kit.installing import FOREIGN
@@ -126,6 +124,8 @@ def _end_lingering(others: bool) -> str:
 
 def stop_daemon() -> None:
     """End the daemon alone, which loses nothing. Its keepers go on."""
+    import psutil  # slow to import, and `setup` seldom needs it
+
     deadline = time.monotonic() + 10
     while time.monotonic() < deadline:
         pid = doorbell.daemon_pid()
