@@ -16,6 +16,7 @@ from bench.rig import poll
 from bench.tools import mib, ms, user
 from wakeline import hosts
 from wakeline.hosts.kit import fakes
+from wakeline.ipc import doorbell
 
 SECONDS_FOR_A_MEASURE = 15  # after which a slow host makes do with the samples that it has
 FEWEST_ROUNDS = 3
@@ -124,8 +125,9 @@ def terminal_session(host):
 def session_memory(host):
     """Of wakeline's processes but the daemon, which all sessions share."""
     settle()
-    python, daemon = os.path.realpath(sys.executable), host.box.daemon_pid()
-    own = host.box.running(lambda process: process.exe() == python and process.pid != daemon)
+    time.sleep(doorbell.SOON_SECONDS)  # a hook's copy is about to become the daemon
+    python = os.path.realpath(sys.executable)
+    own = host.box.running(lambda p: p.exe() == python and "wakeline.daemon" not in p.cmdline())
     return sum(process.memory_full_info().uss for process in own)
 
 

@@ -1,4 +1,4 @@
-"""While nothing is open, a good turn in Claude Code starts no daemon, and nothing is lost by it."""
+"""While nothing is open, a good turn starts few processes, and nothing is lost by it."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import threading
 import time
 
 import pytest
+from harness.box import WAKELINE
 
 from wakeline.hosts.kit.fakes import Limit, Say
 from wakeline.ipc import calm, inbox
@@ -98,3 +99,26 @@ def test_a_start_that_is_put_off_is_shared_and_keeps_no_other_hook_waiting(box):
     hook(box, "SessionEnd")
     box.wait_quiet()
     assert not inbox.pending()
+
+
+def test_opencode_puts_off_the_hooks_of_a_further_turn_and_still_tells_of_it(opencode, box):
+    log, plugin = box.tmp / "hooks.log", opencode.home / "plugins" / "wakeline.js"
+    logging = box.script("logging", f'{{ cat; echo; }} | tee -a {log} | {WAKELINE} "$@"')
+    script = plugin.read_text().replace(f'HOOK = ["{WAKELINE}"', f'HOOK = ["{logging}"')
+    plugin.write_text(script.replace("pause(1000)", "pause(600_000)"))
+    tui = opencode.open()
+    tui.ask("Begin.")
+
+    def is_at_rest():
+        marks = [json.loads(path.read_text()) for path in box.state.glob("outbox/*.marks")]
+        others = box.running(lambda process: {"hook", "wakeline.daemon"} & set(process.cmdline()))
+        return marks and marks[0]["status"] == "idle" and not others and calm.lasts()
+
+    box.wait(is_at_rest)
+    log.write_text("")
+    gate = threading.Event()
+    opencode.model.push(Say("Done.", gate=gate))
+    tui.ask("Go on.")
+    assert '"used"' not in log.read_text()
+    gate.set()
+    box.wait(lambda: '"used"' in log.read_text())

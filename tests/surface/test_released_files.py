@@ -38,6 +38,8 @@ def test_the_hooks_and_the_mcp_entry_serve_a_real_host(host, box):
         target.write_text(own_settings + filled_in(source, box), "utf-8")
     if host.name == "codex":  # its trust is a hash of each line, with this box's paths
         box.wakeline("trust-hooks", "--host", "codex")
+    checks = box.json("doctor", check=False)["checks"]
+    assert not [c for c in checks if c["status"] == "fail" and "out of date" in c["message"]]
     box.wait_quiet()  # from here on, only a hook can start a daemon
 
     host.model.push(Mcp("WakeStatus"), Limit(3))

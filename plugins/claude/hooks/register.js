@@ -7,8 +7,9 @@ export function register(on) {
   let typed = false
   let shown = '' // wakeline's last line since a turn ended
 
-  on('prompt.change', async ($, e, next) => {
-    if (e.origin?.kind === 'clear') typed = true
+  // A filter spares every other key, and every other prompt, the trip to this module's thread.
+  on('prompt.change', { origin: { kind: 'clear' } }, async ($, e, next) => {
+    typed = true
     return next(e)
   })
 
@@ -37,9 +38,8 @@ export function register(on) {
   })
 
   // Claude Code shows a wake under a fixed name, so its first line is added here.
-  on('prompt.submit', async ($, e, next) => {
-    const isNotification = e.origin?.kind === 'task-notification'
-    const wake = isNotification && /^wakeline: \[wakeline\] (.*) \(wl-[0-9a-f]{16}\)$/m.exec(e.text)
+  on('prompt.submit', { origin: { kind: 'task-notification' } }, async ($, e, next) => {
+    const wake = /^wakeline: \[wakeline\] (.*) \(wl-[0-9a-f]{16}\)$/m.exec(e.text)
     if (wake && (await $.env.get('CLAUDE_CODE_ENTRYPOINT')) === 'cli') $.ui.log(wake[1])
     return next(e)
   })

@@ -27,6 +27,7 @@ tool of the wakeline MCP server. `ScheduleList` and `ScheduleDelete` show and re
 schedules.
 """,
 )
+_MOD_START = "export function register(on)"
 _ALLOW = ("permissions", "allow")
 _NO_HOOKS = ("disableAllHooks",)
 
@@ -45,6 +46,7 @@ class ClaudeInstaller(api.Installer):
         }
         slower = _hooks_file(target, "")
         found["hooks"] = found["hooks"]._replace(still_works=lambda text: text == slower)
+        found["mod"] = found["mod"]._replace(still_works=lambda text: _MOD_START in text)
         found["skill"] = installing.skill(plugin / "SKILL.md", SKILL)
         found["settings"] = Piece(folder / "settings.json", _allow, _disallow, shared=True)
         if not target.project:

@@ -9,7 +9,7 @@ import time
 from wakeline.hosts import api
 from wakeline.hosts.kit import launches
 from wakeline.hosts.opencode import NAME, SESSION_VARIABLE, database_file, default_home, registry
-from wakeline.ipc import inbox
+from wakeline.ipc import calm, inbox
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files, paths, processes
 
@@ -72,7 +72,7 @@ def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, 
     paths.folder("outbox")
     stem = Outbox(NAME, home, "_").path("").removesuffix("_.")
     note = {"home": home, "may_reopen": True} if entry["client"] else None
-    return 0, json.dumps({"folder": folder, "outbox": stem}), note
+    return 0, json.dumps({"folder": folder, "outbox": stem, "calm": paths.state(calm.FILE)}), note
 
 
 def _show(pid: int, session: str) -> None:

@@ -29,12 +29,9 @@ class OpenCodeInstaller(api.Installer):
 
     def pieces(self, target: Target) -> dict[str, Piece]:
         folder = install_checks.folder(target)
-        plugin, screen = _script("plugin.js", target), _script("screen.js", target)
         return {
-            "plugin": installing.own_file(
-                folder / "plugins" / "wakeline.js", plugin, "const HOOK ="
-            ),
-            "screen plugin": installing.own_file(folder / SCREEN, screen, "const HOOK ="),
+            "plugin": _piece(folder / "plugins" / "wakeline.js", "plugin.js", target),
+            "screen plugin": _piece(folder / SCREEN, "screen.js", target),
             "terminal settings": Piece(folder / "tui.json", _list, _unlist, shared=True),
             "skill": installing.skill(folder / "skills" / "wakeline" / "SKILL.md", SKILL),
         }
@@ -50,6 +47,13 @@ class OpenCodeInstaller(api.Installer):
 
 
 ROLE = OpenCodeInstaller()
+
+
+def _piece(path: Path, name: str, target: Target) -> Piece:
+    """An earlier release's script works for as long as it calls this installation."""
+    line = f"const HOOK = {json.dumps(target.command('hook', target.host))}"
+    piece = installing.own_file(path, _script(name, target), "const HOOK =")
+    return piece._replace(still_works=lambda text: line in text)
 
 
 def _script(name: str, target: Target) -> str:

@@ -68,6 +68,13 @@ function save(id) {
   }
 }
 
+// Whether wakeline has nothing open, and no other process has run the session since this one.
+function isOrdinary(id) {
+  if (!places?.calm || !fs.existsSync(places.calm)) return false
+  const file = `${places.outbox}${id}.marks`
+  return fs.existsSync(file) && fs.readFileSync(file, "utf8") === JSON.stringify(marks.get(id))
+}
+
 // For wakeline's runs: OpenCode is silent before the first answer, and while it streams or waits.
 function print(type, fields) {
   printedAt = Date.now()
@@ -105,6 +112,8 @@ export const Wakeline = async ({ client, directory }) => {
   if (OWN_RUN) print("alive")
   const served = new Set()
   const telling = new Map()
+  const providers = new Map() // session -> the one that a hook has been told of
+  const putOff = new Map() // session -> what is yet to be told of its turn's start
   let watcher, disposed
 
   const deliver = harmless(async (bell) => {
@@ -145,9 +154,19 @@ export const Wakeline = async ({ client, directory }) => {
     if (telling.has(id)) return telling.set(id, true)
     do {
       telling.set(id, false)
-      await tell("changed", id)
+      const start = putOff.get(id)
+      putOff.delete(id)
+      await tell(start?.provider ? "used" : "changed", id, start)
     } while (telling.get(id))
     telling.delete(id)
+  }
+
+  // The start of a further turn is told with the next change, or once its request is on its way.
+  async function tellLater(id) {
+    const start = {}
+    putOff.set(id, start)
+    await pause(1000)
+    if (putOff.get(id) === start) await tellChange(id)
   }
 
   function onEvent({ event: { type, properties } }) {
@@ -158,7 +177,10 @@ export const Wakeline = async ({ client, directory }) => {
     const asking = { ...marks.get(id)?.asking }
     if (type === "session.status" && status.type !== marks.get(id)?.status) {
       const latest = { status: status.type, [status.type]: { ...status, at: Date.now() } }
+      const isFurtherTurn = status.type === "busy" && marks.get(id)?.status === "idle"
+      const mayWait = isFurtherTurn && isOrdinary(id)
       mark(id, status.type === "idle" ? { ...latest, asking: {}, provider: null } : latest)
+      if (mayWait) return void tellLater(id)
     } else if (/^(permission|question)\.asked$/.test(type)) {
       mark(id, { asking: { ...asking, [properties.id]: type.split(".")[0] } })
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
@@ -193,7 +215,10 @@ export const Wakeline = async ({ client, directory }) => {
       mark(sessionID, { ...payerOf(info), request: { at: Date.now() } })
       if (!OWN_RUN && marks.get(sessionID)?.provider !== id) {
         marks.set(sessionID, { ...marks.get(sessionID), provider: id })
-        void tell("used", sessionID, { provider: { id, source, env } })
+        const start = providers.get(sessionID) === id && putOff.get(sessionID)
+        providers.set(sessionID, id)
+        if (start) start.provider = { id, source, env }
+        else void tell("used", sessionID, { provider: { id, source, env } })
       }
     }),
     "shell.env": harmless(({ sessionID }, { env }) => {
