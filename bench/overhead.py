@@ -124,8 +124,8 @@ def terminal_session(host):
 
 def session_memory(host):
     """Of wakeline's processes but the daemon, which all sessions share."""
+    time.sleep(2 * doorbell.SOON_SECONDS)  # until a hook's copy has started the daemon and gone
     settle()
-    time.sleep(doorbell.SOON_SECONDS)  # a hook's copy is about to become the daemon
     python = os.path.realpath(sys.executable)
     own = host.box.running(lambda p: p.exe() == python and "wakeline.daemon" not in p.cmdline())
     return sum(process.memory_full_info().uss for process in own)

@@ -11,6 +11,8 @@ from harness.box import WAKELINE
 
 from wakeline.hosts.kit.fakes import Limit, Say
 from wakeline.ipc import calm, inbox
+from wakeline.store import database
+from wakeline.store.sessions import SESSIONS
 
 
 def become_calm(box):
@@ -65,8 +67,7 @@ def test_a_killed_run_starts_a_daemon(claude, box):
     assert not has_daemon_run(box)
     run.process.kill()
     run.wait()
-    box.wait_quiet()
-    assert has_daemon_run(box) and not inbox.pending()
+    box.wait(lambda: has_daemon_run(box) and not inbox.pending())
 
 
 def hook(box, event, before=""):
@@ -110,9 +111,10 @@ def test_opencode_puts_off_the_hooks_of_a_further_turn_and_still_tells_of_it(ope
     tui.ask("Begin.")
 
     def is_at_rest():
-        marks = [json.loads(path.read_text()) for path in box.state.glob("outbox/*.marks")]
+        with database.opened(read_only=True) as db:
+            has_finished = SESSIONS.first(db, "outcome = 'ok'")
         others = box.running(lambda process: {"hook", "wakeline.daemon"} & set(process.cmdline()))
-        return marks and marks[0]["status"] == "idle" and not others and calm.lasts()
+        return has_finished and not others and not inbox.pending() and calm.lasts()
 
     box.wait(is_at_rest)
     log.write_text("")

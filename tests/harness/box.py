@@ -174,7 +174,8 @@ class Box(Scratch):
 
     def wait_quiet(self):
         """Wait until no process is left, after which nothing more can happen."""
-        self.wait(lambda: not self.processes(), what="every process to end")
+        # Twice, since one list can miss both a process that ends and the one that it has started.
+        self.wait(lambda: not (self.processes() or self.processes()), what="every process to end")
 
     def report(self):
         """Yield (title, text) for everything that helps to understand a failure."""
