@@ -7,7 +7,17 @@ from harness import drivers
 
 import wakeline
 
-SECTIONS = ("overhead", "waiting", "hooks", "latency", "scale", "morning", "backlog", "herd")
+SECTIONS = (
+    "overhead",
+    "waiting",
+    "hooks",
+    "latency",
+    "scale",
+    "morning",
+    "backlog",
+    "herd",
+    "machines",
+)
 
 parser = argparse.ArgumentParser("scripts/bench")
 parser.add_argument("--rounds", type=int, default=20, help="samples for each median")

@@ -25,7 +25,9 @@ PATTERNS = (
 )
 PAGES = sorted(path for pattern in PATTERNS for path in ROOT.glob(pattern))
 # Up to the shell's next operator. `hook` is for hosts, and has no parser.
-COMMAND = re.compile(r"""\bwakeline (?!hook\b)([a-z](?:'[^']*'|"[^"]*"|[^'"`|&)#\n])*)""")
+COMMAND = re.compile(
+    r"""\bwakeline (?:--(?:on|cd) \S+ )*(?!hook\b)([a-z](?:'[^']*'|"[^"]*"|[^'"`|&)#\n])*)"""
+)
 
 
 def tokens(page):

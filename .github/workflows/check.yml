@@ -39,7 +39,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq tmux bubblewrap socat
+          sudo apt-get install -qq tmux bubblewrap socat openssh-server
           # The hosts' sandboxes and the tests' private network need user namespaces.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'

@@ -5,7 +5,7 @@ import re
 
 from harness.records import capture
 
-from fuzz import seeds
+from fuzz import machine_replies, seeds
 from fuzz.seeds import OUTPUT
 from wakeline.hosts.kit.records import MAX_ROW
 from wakeline.ipc.requests import MAX_SIZE
@@ -83,6 +83,7 @@ CASES = {
         OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"]
     ),
     "pattern": lambda: [b"(?a)(?u)"],
+    "machine": machine_replies.past_the_limits,
     "json-rpc": _json_rpc,
     "request": _request,
     **dict.fromkeys(("message", "duration", "time", "cron"), _long_text),

@@ -17,7 +17,7 @@ from unittest import mock
 from harness import records
 from sim.simulation import Simulation
 
-from fuzz import mutate, seeds
+from fuzz import machine_replies, mutate, seeds
 from fuzz.seeds import NOW, SESSION
 from wakeline.actions import sandbox_replies, sandbox_requests
 from wakeline.core import events, times
@@ -291,6 +291,7 @@ TARGETS = {
     "time": _words(time, seeds.TIMES),
     "cron": _words(cron, seeds.CRONS),
     "pattern": _words(pattern, seeds.PATTERNS),
+    "machine": _rows(machine_replies.read_and_show, machine_replies.SEEDS),
     "json-rpc": _rows(json_rpc, seeds.CALLS),
     "request": _rows(request, seeds.REQUESTS),
 }

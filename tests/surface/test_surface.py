@@ -232,6 +232,7 @@ def test_replies_and_exit_codes(box, codex, wakeline):
 
 def test_every_command_that_takes_json_has_its_reply_pinned():
     syntax, replies = "\n".join(golden.pinned("commands")), golden.pinned("replies")
+    replies |= golden.pinned("machines")
     commands = re.findall(r"(?m)^wakeline (.+) --json: flag$", syntax)
     assert len(commands) > 20
     assert [command for command in commands if f"{command}: object" not in replies] == []

@@ -5,6 +5,7 @@
 - An agent cannot accept that a resume lacks what a client had restricted.
 - An agent cannot accept a change to the project settings that a task's next session would load.
 - An agent cannot renew a task's ceiling, nor change the one on all tasks.
+- An agent cannot reach another machine, nor see or change the list of them.
 - A subagent's MCP call cannot touch any schedule.
 - A sandboxed shell also cannot start a task, the daemon or a host.
 - One that is shut out of the store changes only its own session's wakes, by `sandbox_requests`.
@@ -109,6 +110,12 @@ def require_right_to_raise_ceilings() -> None:
     if agent() or is_sandboxed():
         message = "An agent's shell cannot renew or change a ceiling on tokens or cost."
         raise UserError("not_yours_to_grant", message, ASK_THE_USER)
+
+
+def require_right_to_reach_machines() -> None:
+    if agent() or is_sandboxed():
+        message = "An agent's shell cannot reach other machines through wakeline."
+        raise UserError("not_for_agents", message, ASK_THE_USER)
 
 
 def require_right_to_cancel_all() -> None:

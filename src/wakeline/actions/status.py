@@ -129,9 +129,10 @@ def by_session(rows: Iterable[Row], now: float) -> list[list[Row]]:
         calm = calm and not row["obstacle"]
         return calm, row["state"] not in OPEN, due < present and row["state"] != "sending", due
 
-    groups: dict[tuple[str, str, str], list[Row]] = {}
+    groups: dict[tuple[str | None, ...], list[Row]] = {}
     for row in sorted(rows, key=urgency):
-        groups.setdefault((row["host"], row["session_id"] or row["id"], row["cwd"]), []).append(row)
+        session = (row.get("machine"), row["host"], row["session_id"] or row["id"], row["cwd"])
+        groups.setdefault(session, []).append(row)
     return list(groups.values())
 
 
@@ -141,8 +142,9 @@ def tally(rows: list[Row]) -> str:
     return f"{stuck} need{'s' * (stuck == 1)} you, " * bool(stuck) + f"{waiting} waiting"
 
 
-def render(data: Row, now: float, everything: bool = False) -> str:
+def render(data: Row, now: float, everything: bool = False, machine: str | None = None) -> str:
     """`snapshot`, for a person. Unless `everything`, a long list is cut to its most urgent part."""
+    program = f"wakeline --on {machine}" if machine else "wakeline"
     daemon = f"running (pid {data['daemon']['pid']})" if data["daemon"]["running"] else "idle"
     switch = "enabled" if data["enabled"] else "DISABLED, so nothing is sent"
     lines = [f"wakeline is {switch}; the daemon is {daemon}."]
@@ -152,19 +154,19 @@ def render(data: Row, now: float, everything: bool = False) -> str:
         first, some = rows[0], rows[: None if everything else MOST_WAKES]
         heading = naming.heading(first["name"], first["host"], first["short_id"], first["cwd"])
         lines += ["", f"{heading}, {first['session_state']}"]
-        lines += [line for row in some for line in render_wake(row, now)]
+        lines += [line for row in some for line in render_wake(row, now, program)]
         if first["last_result"]:
             lines.append(f"  Last result: {one_line(first['last_result'], 120)}")
         shown += len(some)
     if hidden := len(data["wakes"]) - shown:
-        more = "See them with --session NAME, --all or wakeline top."
+        more = f"See them with --session NAME, --all or {program} top."
         lines += ["", f"{tally(data['wakes'])}; {hidden} not shown. {more}"]
     if data["sleep_warning"]:
         lines += ["", one_line(data["sleep_warning"], 600)]
     return "\n".join(lines if shown else [*lines, "Nothing is waiting."])
 
 
-def render_wake(row: Row, now: float) -> Iterable[str]:
+def render_wake(row: Row, now: float, program: str = "wakeline") -> Iterable[str]:
     parts = [row["id"], row["kind"], one_line(row["label"], 40), row["state"]]
     if row["due_at"] and row["state"] == "waiting":
         due = parse_rfc3339(row["due_at"])
@@ -176,7 +178,8 @@ def render_wake(row: Row, now: float) -> Iterable[str]:
     for line in (row["reason"], *row.get("notes", ())):
         yield f"      {one_line(line, 600)}"
     if row["state"] in NEEDS_PERSON:
-        yield f"      Send it: wakeline now {row['id']}    Dismiss it: wakeline cancel {row['id']}"
+        send, dismiss = (f"{program} {verb} {row['id']}" for verb in ("now", "cancel"))
+        yield f"      Send it: {send}    Dismiss it: {dismiss}"
 
 
 def _next_due(rows: list[Row], now: float) -> float | None:

@@ -102,8 +102,11 @@ def listing() -> Result:
     with access.reading() as context:
         facts_of = context.facts()
         rows = [_described(context, facts_of, task) for task in tasks.every(context.db)]
-    lines = [line for row in rows for line in _in_brief(row, context.now)]
-    return Result({"tasks": rows}, "\n".join(lines) or "There are no tasks.")
+    return Result({"tasks": rows}, render_list(rows, context.now))
+
+
+def render_list(rows: list[status.Row], now: float) -> str:
+    return "\n".join(line for row in rows for line in _in_brief(row, now)) or "There are no tasks."
 
 
 def _described(context: Context, facts_of: Callable[[Session], Facts], task: Task) -> status.Row:

@@ -29,6 +29,15 @@ def overview(titles: int | None = 0) -> status.Row:
         }
 
 
+def problems(data: status.Row) -> list[str]:
+    """What is amiss on the machine that gave this `overview`."""
+    if not data["enabled"]:
+        return ["disabled, so nothing is sent; run: wakeline enable", *data["problems"]]
+    if not data["daemon"]["running"] and any(row["state"] == "waiting" for row in data["wakes"]):
+        return ["the daemon is not running; wakeline status starts it", *data["problems"]]
+    return list(data["problems"])
+
+
 def name(row: status.Row) -> str:
     """The name of a wake's session. It reads a host's record, so ask only for a row on screen."""
     with suppress(UserError), database.opened(read_only=True) as db:
@@ -51,7 +60,7 @@ def last_answer(row: status.Row) -> str:
 def last_line(row: status.Row) -> str:
     """The latest output of the job or condition behind a wake. Ask only for a row on screen."""
     output, log = row.get("last_output") or "", row.get("log_path")
-    if not output and log and os.path.isfile(log):
+    if not output and log and not row.get("machine") and os.path.isfile(log):
         try:
             output = files.tail(log, TAIL)
         except OSError:

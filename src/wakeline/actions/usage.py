@@ -45,7 +45,15 @@ def usage(fail_above: float | None = None, only: Sequence[str] = ()) -> Result:
     for row in rows:
         if row["provider"]:
             row["provider"] = row["provider"].partition("@")[0]  # without an adapter's own mark
-    over = fail_above is not None and any(_most_used(row) > fail_above for row in rows)
+    return result(rows, fail_above, only, now)
+
+
+def is_above(rows: list[Row], percent: float | None) -> bool:
+    return percent is not None and any(_most_used(row) > percent for row in rows)
+
+
+def result(rows: list[Row], fail_above: float | None, only: Sequence[str], now: float) -> Result:
+    over = is_above(rows, fail_above)
     lines = [line for row in rows for line in _render(row, now)]
     unused = " or ".join(hosts.info(host).title for host in only)
     lines = lines or [

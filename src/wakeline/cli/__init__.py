@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from wakeline import __version__
-from wakeline.cli import _completing, _help
+from wakeline.cli import _completing, _help, _on
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
+from wakeline.system import paths
 
 _completing.register()
 
@@ -31,9 +32,14 @@ class _Verbs(click.Group):
         command: click.Command = module.command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, _on.with_end_of_options(args))
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if ctx.params.get("machine") is not None and not ctx.resilient_parsing:
+            return args[0], _on.Elsewhere(args[0]), args
         try:
             return super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:  # click knows no verb that is not loaded
@@ -56,7 +62,7 @@ class _Verbs(click.Group):
             fields = {"code": failure.code, "message": failure.message, "hint": failure.hint}
             click.echo(json.dumps({"error": fields}))
         click.echo(plain(f"wakeline: {failure.for_terminal}\n{failure.hint}".strip()), err=True)
-        ctx.exit(1)
+        ctx.exit(failure.exit_code)
 
 
 @click.group(
@@ -66,8 +72,16 @@ class _Verbs(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="wakeline %(version)s")
+@click.option(
+    "--on",
+    "machine",
+    metavar="NAME",
+    shell_complete=_completing.machine_names,
+    help="Run the command on that machine, through ssh.",
+)
+@click.option("--cd", "folder", metavar="DIR", help="With --on, the folder there.")
 @click.pass_context
-def main(ctx: click.Context) -> None:
+def main(ctx: click.Context, machine: str | None, folder: str | None) -> None:
     """Wake a coding agent's session at the right moment, once, with the rights it had.
 
     With no command, it shows the status.
@@ -77,6 +91,15 @@ def main(ctx: click.Context) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="replace")
+    if folder is not None and machine is None:
+        raise click.UsageError("--cd goes only with --on.")
+    # It is taken out, so that a task's shells do not inherit it.
+    if os.environ.pop(paths.OVER_SSH_VARIABLE, None):
+        from wakeline.machines import host_places
+
+        host_places.take_on()
+    if ctx.invoked_subcommand is None and machine is not None:
+        _on.run(ctx, [])
     if ctx.invoked_subcommand is None:
         from wakeline.cli import status
 

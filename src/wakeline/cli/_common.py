@@ -17,6 +17,8 @@ from wakeline.system import paths
 
 _Verb = Callable[..., None]
 
+USUAL_LIMIT = 10  # seconds, for asking other machines
+
 
 def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
     ctx.meta["json"] = value
@@ -87,6 +89,28 @@ class Duration(click.ParamType[float]):
             return duration(value) if isinstance(value, str) else value
         except UserError as error:
             self.fail(str(error), param, ctx)
+
+
+def everywhere_options(verb: _Verb) -> _Verb:
+    """The verb gets `everywhere` and `timeout`, which `time_limit` reads."""
+    waiting = f"With --everywhere, how long to wait. Default: {USUAL_LIMIT}s."
+    verb = click.option("--timeout", type=Duration(), help=waiting)(verb)
+    return click.option("--everywhere", is_flag=True, help="On your other machines too.")(verb)
+
+
+def time_limit(everywhere: bool, timeout: float | None) -> float | None:
+    """The seconds that the other machines have, or None if they are not asked."""
+    if not everywhere and timeout is not None:
+        raise click.UsageError("--timeout goes only with --everywhere.")
+    if not everywhere:
+        return None
+    return USUAL_LIMIT if timeout is None else checked_limit(timeout)
+
+
+def checked_limit(timeout: float) -> float:
+    if not 1 <= timeout <= 3600:
+        raise click.BadParameter("give a duration from 1s to 1h.", param_hint="--timeout")
+    return timeout
 
 
 def local_zone() -> tzinfo:

@@ -68,23 +68,34 @@ def register() -> None:
     add_completion_class(_Fish)
 
 
-def session_names(_ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem[str]]:
-    return _offer(start, with_sessions=True, kinds=())
+def session_names(ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem[str]]:
+    return _offer(ctx, start, with_sessions=True, kinds=())
 
 
-def wake_names(_ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem[str]]:
-    return _offer(start, with_sessions=True, kinds=("job", "condition", "schedule"))
+def wake_names(ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem[str]]:
+    return _offer(ctx, start, with_sessions=True, kinds=("job", "condition", "schedule"))
 
 
-def schedule_names(
-    _ctx: click.Context, _: click.Parameter, start: str
+def schedule_names(ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem[str]]:
+    return _offer(ctx, start, with_sessions=False, kinds=("schedule",))
+
+
+def machine_names(_ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+    from wakeline.machines import known
+
+    try:
+        return [machine.name for machine in known.every() if machine.name.startswith(start)]
+    except (UserError, OSError):
+        return []
+
+
+def _offer(
+    ctx: click.Context, start: str, with_sessions: bool, kinds: tuple[str, ...]
 ) -> list[CompletionItem[str]]:
-    return _offer(start, with_sessions=False, kinds=("schedule",))
-
-
-def _offer(start: str, with_sessions: bool, kinds: tuple[str, ...]) -> list[CompletionItem[str]]:
     from wakeline.actions import name_search
 
+    if ctx.find_root().params.get("machine"):  # this machine's names mean nothing there
+        return []
     try:
         names = name_search.to_offer(with_sessions, kinds)
     except (UserError, OSError):  # an error would be printed into the line that is being typed

@@ -61,6 +61,9 @@ GROUPS = {
         Entry("disable", "Hold every wake, and delete nothing."),
         Entry("enable", "Let wakes go again."),
     ),
+    "Reach your other machines, with --on NAME or --everywhere": (
+        Entry("machines", "Add, list and remove machines that ssh reaches.", "add you@devbox"),
+    ),
     "Set wakeline up, and keep it working": (
         Entry("setup", "Connect wakeline to your agents. Begin with this."),
         Entry("doctor", "Check the installation, and learn how to mend it.", "--live"),

@@ -13,6 +13,7 @@ from wakeline.core.durations import format_duration
 from wakeline.core.names import project
 from wakeline.core.text import one_line
 from wakeline.core.times import parse_rfc3339
+from wakeline.machines.known import HERE
 
 Row = dict[str, Any]
 
@@ -37,6 +38,10 @@ def session_table(data: Row, now: float, everything: bool) -> str:
         where = [one_line(row["short_id"], 40), row["host"], _cut(project(row["cwd"]), 14)]
         wakes = str(row["wakes"] or "-")
         table.append([row["name"], *where, row["state"], wakes, f"{age} ago" if at else "-"])
+    if "machines" in data:
+        machines = ["MACHINE", *(row["machine"] or HERE for row in data["sessions"])]
+        for cells, machine in zip(table, machines, strict=True):
+            cells.insert(1, machine)
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     widths[0] = min(widths[0], max(_width() - sum(width + 2 for width in widths[1:]), 16))
     lines = []
@@ -69,7 +74,8 @@ def _overview(data: Row, period: float, answer_lines: int) -> Iterator[str]:
     gap = [""] if answer_lines else []
     span = f"in the last {format_duration(period)}"
     count = data["wakes_waiting"]
-    waiting = f"{_counted(count, 'wake')} still to come: wakeline status" if count else ""
+    status = "wakeline status --everywhere" if "machines" in data else "wakeline status"
+    waiting = f"{_counted(count, 'wake')} still to come: {status}" if count else ""
     if not data["sessions"]:
         yield f"Nothing needs you, and no session was woken {span}."
     if in_need:
@@ -140,11 +146,16 @@ def _heading(row: Row) -> str:
     where = f"{row['host']} {one_line(row['short_id'], 40)}".strip()
     where += "" if folder == row["name"] else f" in {_cut(folder, 20)}"
     rest = f"  ({where})  {_outcome(row)}"
-    return _cut(row["name"], max(_width() - cell_len(rest), 16)) + rest
+    start = _machine(row)
+    return start + _cut(row["name"], max(_width() - cell_len(start + rest), 16)) + rest
 
 
 def _short_heading(row: Row) -> str:
-    return f"{_cut(row['name'], 20)} {one_line(row['short_id'], 40)}"
+    return f"{_machine(row)}{_cut(row['name'], 20)} {one_line(row['short_id'], 40)}"
+
+
+def _machine(row: Row) -> str:
+    return f"{row['machine'] or HERE}: " if "machine" in row else ""
 
 
 def _outcome(row: Row) -> str:

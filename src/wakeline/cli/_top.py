@@ -16,11 +16,12 @@ from wakeline.core.model import NEEDS_PERSON
 from wakeline.core.names import project
 from wakeline.core.text import one_line
 from wakeline.core.times import format_local, parse_rfc3339
+from wakeline.machines.known import HERE
 
 BAR = 20
 MOST_PROBLEMS, MOST_QUOTA_LINES, MOST_NOTICE_LINES = 3, 6, 3
 LEAST_ROOM = 6  # lines for the wakes, before a short terminal loses the events and the quota
-HOST, PROJECT, DUE = 8, 16, 9  # widths
+HOST, PROJECT, DUE, MACHINE = 8, 16, 9, 12  # widths
 WIDE = 110  # columns, from which the folder is shown beside the name
 NAME_KEPT = 30  # seconds, before a title is read again
 LONGEST_ANSWER = 100_000  # characters, counted from its end
@@ -49,15 +50,18 @@ class Frame:
         before = self.chosen
         self._data, self.trouble = data, ""
         self._rows = [row for rows in status.by_session(data["wakes"], now) for row in rows]
-        places = (n for n, row in enumerate(self._rows) if before and row["id"] == before["id"])
+        places = (n for n, row in enumerate(self._rows) if before and _key(row) == _key(before))
         self._place = next(places, self._within(self._place))
         self._id_width = min(max([8, *(len(row["short_id"]) for row in self._rows)]), 18)
+        names = [HERE, *(machine["name"] or HERE for machine in data.get("machines", ()))]
+        widest = min(max(map(len, ["MACHINE", *names])), MACHINE)
+        self._machine_width = widest if "machines" in data else 0
         self._tally = status.tally(self._rows)
         if abs(now - self._named_at) > NAME_KEPT:
             self._names, self._named_at = {}, now
 
     def name(self, row: Row) -> str:
-        if not self._is_live:
+        if not self._is_live or row.get("machine"):
             return str(row["name"])
         if row["id"] not in self._names:
             self._names[row["id"]] = top.name(row)
@@ -106,7 +110,7 @@ class Frame:
         return [Text(line, "bold yellow") for line in lines]
 
     def _overview(self, now: float, height: int | None) -> list[Text]:
-        head = list(self._head(now))
+        head = list(self._head(now, height))
         panels = [panel for panel in (self._quota(now), self._recent(now)) if panel]
         while panels and height and height - len(head) - sum(map(len, panels)) < LEAST_ROOM:
             panels.pop()
@@ -114,17 +118,17 @@ class Frame:
         room = None if height is None else height - len(head) - len(foot)
         return [*head, *self._wakes(now, room), *foot]
 
-    def _head(self, now: float) -> Iterator[Text]:
+    def _head(self, now: float, height: int | None) -> Iterator[Text]:
         data = self._data
         title = Text.assemble(("wakeline", "bold"), f"  {self._tally}")
         clock = format_local(now, now)
         yield title.append(clock.rjust(max(self._width - title.cell_len, len(clock) + 2)), "dim")
         problems = [self.trouble] if self.trouble else []
-        if not data["enabled"]:
-            problems.append("disabled, so nothing is sent; run: wakeline enable")
-        elif not data["daemon"]["running"] and any(r["state"] == "waiting" for r in self._rows):
-            problems.append("the daemon is not running; wakeline status starts it")
-        for problem in [*problems, *data["problems"]][:MOST_PROBLEMS]:
+        if "machines" in data:
+            problems = _fitting([*problems, *data["problems"]], height)
+        else:
+            problems = [*problems, *top.problems(data)][:MOST_PROBLEMS]
+        for problem in problems:
             yield Text(f"! {one_line(problem, 400)}", "yellow")
         yield Text()
 
@@ -132,7 +136,9 @@ class Frame:
         """Only what fits is drawn, so a thousand wakes cost no more than ten."""
         if not self._rows:
             return [Text("Nothing is waiting.")]
-        titles = self._columns("NAME", "SESSION", "HOST", "PROJECT", "WAITS FOR", "DUE IN")
+        titles = self._columns(
+            "MACHINE", "NAME", "SESSION", "HOST", "PROJECT", "WAITS FOR", "DUE IN"
+        )
         # The chosen row stays in sight. A wake takes two or three lines.
         most = len(self._rows) if room is None else max(room // 2, 1)
         self._first = max(min(self._first, self._place), self._place - most + 1)
@@ -167,7 +173,8 @@ class Frame:
         is_chosen = self._is_live and row is self.chosen
         what = f"{row['kind']}: {row['label']}" if row["label"] else row["kind"]
         who = self.name(row), row["short_id"] or "new", row["host"], project(row["cwd"])
-        line = Text(self._margin(is_chosen) + self._columns(*who, what, _countdown(row, now)))
+        cells = self._columns(row.get("machine") or HERE, *who, what, _countdown(row, now))
+        line = Text(self._margin(is_chosen) + cells)
         line.stylize("bold cyan" if is_chosen else "", 0, -DUE)
         line.stylize("bold red" if stuck else "bold green", -DUE)
         yield line
@@ -182,14 +189,21 @@ class Frame:
             return ""
         return "* " if is_chosen else "  "
 
-    def _columns(self, name: str, short: str, host: str, folder: str, what: str, due: str) -> str:
+    def _columns(
+        self, machine: str, name: str, short: str, host: str, folder: str, what: str, due: str
+    ) -> str:
         fixed = [self._fit(short, self._id_width), self._fit(host, HOST)]
         if self._width >= WIDE:
             fixed.append(self._fit(folder, PROJECT))
         middle = " ".join(fixed)
-        rest = max(self._width - len(self._margin(False)) - cell_len(middle) - DUE - 3, 10)
+        start = self._machine_cell(machine)
+        rest = max(self._width - len(self._margin(False)) - cell_len(start + middle) - DUE - 3, 10)
         name, what = self._fit(name, rest - rest // 2), self._fit(what, rest // 2)
-        return f"{name} {middle} {what} {due.rjust(DUE)}"
+        return f"{start}{name} {middle} {what} {due.rjust(DUE)}"
+
+    def _machine_cell(self, name: str | None) -> str:
+        """It is empty unless several machines are shown."""
+        return f"{self._fit(name or HERE, self._machine_width)} " if self._machine_width else ""
 
     def _fit(self, text: str, width: int) -> str:
         text = one_line(text)
@@ -198,12 +212,12 @@ class Frame:
         return set_cell_size(text, width)
 
     def _quota(self, now: float) -> list[Text]:
-        lines = [
-            self._bar(account, window, now)
-            for account in self._data["accounts"]
-            for window in account["windows"]
-        ]
-        return [Text(), Text("QUOTA", "bold"), *lines[:MOST_QUOTA_LINES]] if lines else []
+        accounts = self._data["accounts"]
+        windows = [(account, window) for account in accounts for window in account["windows"]]
+        if self._machine_width:  # there may be more than fit, so the fullest come first
+            windows.sort(key=lambda pair: (pair[1]["has_reset"], -pair[1]["used_percent"]))
+        lines = [self._bar(account, window, now) for account, window in windows[:MOST_QUOTA_LINES]]
+        return [Text(), Text("QUOTA", "bold"), *lines] if lines else []
 
     def _bar(self, account: Row, window: Row, now: float) -> Text:
         used = window["used_percent"]
@@ -211,6 +225,7 @@ class Frame:
         age = now - parse_rfc3339(account["read_at"])
         read = f"read {format_duration(age // 60 * 60)} ago" if age >= 60 else "just read"
         return Text.assemble(
+            self._machine_cell(account.get("machine")),
             f"{account['host']:<{HOST}} {window['name']:<5}",
             (self._full * full, "red" if used >= 90 else "yellow" if used >= 70 else "green"),
             (self._empty * (BAR - full), "dim"),
@@ -221,6 +236,7 @@ class Frame:
     def _recent(self, now: float) -> list[Text]:
         lines = [
             Text.assemble(
+                self._machine_cell(row.get("machine")),
                 (format_local(parse_rfc3339(row["at"]), now), "dim"),
                 f"  {row['name']}  " if row["host"] else "  ",
                 history.in_words(row),
@@ -248,6 +264,19 @@ class _Answer:
         self._first = max(min(self._first, len(self._lines) - self._room), 0)
         shown = self._lines[self._first : self._first + self._room]
         return [Text(f"The last answer of {self._name}", "bold"), Text(), *map(Text, shown)]
+
+
+def _key(row: Row) -> tuple[str | None, str]:
+    return row.get("machine"), row["id"]
+
+
+def _fitting(problems: list[str], height: int | None) -> list[str]:
+    """The problems of many machines take a third of the screen at most."""
+    room = len(problems) if height is None else max(height // 3, MOST_PROBLEMS)
+    if len(problems) <= room:
+        return problems
+    rest = dict.fromkeys(problem.partition(":")[0] for problem in problems[room - 1 :])
+    return [*problems[: room - 1], f"see status --everywhere for more on {', '.join(rest)}"]
 
 
 def _wrapped(text: str, width: int) -> list[str]:

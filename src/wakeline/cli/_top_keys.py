@@ -4,6 +4,8 @@ import re
 import signal
 import sys
 import time
+from collections.abc import Callable
+from contextlib import closing
 from typing import Literal, NamedTuple
 
 from rich.console import Console
@@ -39,22 +41,54 @@ class Handover(NamedTuple):
     notes: list[str]
 
 
+class Source:
+    """Where the rows come from, and what the keys do: by default, on this machine."""
+
+    def once(self) -> Row:
+        return top.overview(None)
+
+    def latest(self) -> Row:
+        return top.overview()
+
+    def last_answer(self, row: Row) -> str:
+        return top.last_answer(row)
+
+    def send_now(self, row: Row) -> str:
+        return send_now.now(row["id"]).text
+
+    def cancel(self, row: Row) -> str:
+        return sandbox_requests.cancel(row["id"], everything=False, kill=False).text
+
+    def attach(self, row: Row, say: Callable[[str], None]) -> Command:
+        return attach.attach(row["id"], False, say)
+
+    def close(self) -> None:
+        """This machine needs no connection."""
+
+
 class _Leave(Exception):
     def __init__(self, handover: Handover | None = None) -> None:
         self.handover = handover
 
 
-def run(live: bool) -> Handover | None:
+def run(live: bool, source: Source) -> Handover | None:
+    with closing(source):
+        return _run(live, source)
+
+
+def _run(live: bool, source: Source) -> Handover | None:
     console = Console(markup=False, emoji=False, highlight=False)
     live = live and not console.is_dumb_terminal
-    frame = Frame(top.overview(0 if live else None), time.time(), console.options.ascii_only)
+    frame = Frame(
+        source.latest() if live else source.once(), time.time(), console.options.ascii_only
+    )
     if not live:
         console.print(_page(frame.draw(time.time(), console.width, None)))
         return None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the terminal is restored
     try:
         with keys.reader() as pressed, Live(console=console, screen=True, auto_refresh=False) as on:
-            _Screen(console, on, frame).follow(pressed)
+            _Screen(console, on, frame, source).follow(pressed)
     except _Leave as leave:
         return leave.handover
     except (KeyboardInterrupt, EOFError):
@@ -63,8 +97,8 @@ def run(live: bool) -> Handover | None:
 
 
 class _Screen:
-    def __init__(self, console: Console, live: Live, frame: Frame) -> None:
-        self._console, self._live, self._frame = console, live, frame
+    def __init__(self, console: Console, live: Live, frame: Frame, source: Source) -> None:
+        self._console, self._live, self._frame, self._source = console, live, frame, source
         self._drawn: object = None
         self._read_at = time.monotonic() + 0.5
         self._asked: tuple[Verb, Row] | None = None  # the row is the one that the question names
@@ -80,12 +114,12 @@ class _Screen:
                     break
 
     def _read(self) -> None:
-        began = time.process_time()
+        began = time.thread_time()
         try:
-            self._frame.take(top.overview(), time.time())
+            self._frame.take(self._source.latest(), time.time())
         except UserError as error:
             self._frame.trouble = str(error)
-        self._read_at = time.monotonic() + max((time.process_time() - began) / READING_SHARE, 0.5)
+        self._read_at = time.monotonic() + max((time.thread_time() - began) / READING_SHARE, 0.5)
 
     def _draw(self) -> None:
         size = self._console.size
@@ -109,13 +143,14 @@ class _Screen:
         elif key in _VERBS and frame.chosen:
             self._ask(_VERBS[key], frame.chosen)
         elif key in ("\n", "\r") and frame.chosen:
-            frame.show_answer(top.last_answer(frame.chosen))
+            frame.show_answer(self._source.last_answer(frame.chosen))
 
     def _ask(self, verb: Verb, row: Row) -> None:
         self._asked = (verb, row)
         label = f" ({one_line(row['label'], 30)})" if row["label"] else ""
         what = "" if verb == "attach" else f"the {row['kind']}{label} of "
-        self._frame.notice = f"{_QUESTIONS[verb]}: {what}{self._frame.name(row)}? [y/N]"
+        where = f" on {row['machine']}" if row.get("machine") else ""
+        self._frame.notice = f"{_QUESTIONS[verb]}{where}: {what}{self._frame.name(row)}? [y/N]"
 
     def _act(self, verb: Verb, row: Row) -> None:
         notes: list[str] = []
@@ -127,11 +162,8 @@ class _Screen:
         self._show("One moment...")
         try:
             if verb == "attach":
-                raise _Leave(Handover(attach.attach(row["id"], False, say), notes))
-            if verb == "now":
-                outcome = send_now.now(row["id"]).text
-            else:
-                outcome = sandbox_requests.cancel(row["id"], everything=False, kill=False).text
+                raise _Leave(Handover(self._source.attach(row, say), notes))
+            outcome = self._source.send_now(row) if verb == "now" else self._source.cancel(row)
         except (UserError, OSError) as error:
             outcome = str(error)
         self._read()

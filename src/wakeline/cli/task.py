@@ -5,7 +5,7 @@ import click
 
 from wakeline.actions import queueing, reviewing, supervise, tasks
 from wakeline.cli import _completing, _prompts
-from wakeline.cli._common import json_option, show, state_dir_option
+from wakeline.cli._common import everywhere_options, json_option, show, state_dir_option, time_limit
 
 name_argument = click.argument("name", shell_complete=_completing.session_names)
 
@@ -16,10 +16,16 @@ def command() -> None:
 
 
 @command.command("list")
+@everywhere_options
 @json_option
 @state_dir_option
-def list_tasks() -> None:
+def list_tasks(everywhere: bool, timeout: float | None) -> None:
     """List every task, ended ones too, oldest first."""
+    limit = time_limit(everywhere, timeout)
+    if limit:
+        from wakeline.cli import _everywhere
+
+        show(_everywhere.task_list(limit))
     show(tasks.listing())
 
 

@@ -4,7 +4,7 @@ import click
 
 from wakeline import hosts
 from wakeline.actions import usage
-from wakeline.cli._common import json_option, show, state_dir_option
+from wakeline.cli._common import everywhere_options, json_option, show, state_dir_option, time_limit
 
 
 def _percent(_ctx: click.Context, _: click.Parameter, value: str | None) -> float | None:
@@ -26,8 +26,16 @@ def _percent(_ctx: click.Context, _: click.Parameter, value: str | None) -> floa
 @click.option(
     "--host", multiple=True, type=click.Choice(hosts.NAMES), help="Only this agent. Repeatable."
 )
+@everywhere_options
 @json_option
 @state_dir_option
-def command(fail_above: float | None, host: tuple[str, ...]) -> None:
+def command(
+    fail_above: float | None, host: tuple[str, ...], everywhere: bool, timeout: float | None
+) -> None:
     """Show how much of each account's quota is used."""
+    limit = time_limit(everywhere, timeout)
+    if limit:
+        from wakeline.cli import _everywhere
+
+        show(_everywhere.usage(fail_above, host, limit))
     show(usage.usage(fail_above, host))

@@ -4,6 +4,8 @@
 class UserError(Exception):
     """A refusal or failure with a stable `code`, its cause in words, and the fix."""
 
+    exit_code = 1
+
     def __init__(self, code: str, message: str, hint: str = "") -> None:
         super().__init__(f"{message} {hint}".strip())
         self.code = code

@@ -14,11 +14,11 @@ from wakeline.store import database, sessions, wakes
 from wakeline.system import files, locks, paths, platforms, traces
 
 # A state folder that the user chose can hold anything, so wakeline's files are known by name.
-_PROOF = ("wakeline.db*", "homes.json*")  # that wakeline has used the folder
+_PROOF = ("wakeline.db*", "homes.json*", "known-machines.json*")  # that wakeline has used it
 _WORKING = (
     *("daemon.lock", "daemon.log", "daemon.log.1", "daemon.pid*", "daemon.starting", "doorbell"),
     *("daemon.claim", "daemon.walls*", "config.last-good.toml*", "lingering", traces.FOLDER),
-    platforms.SWITCH,
+    *("ssh-sockets", platforms.SWITCH),
 )
 _COMMON = (  # these can hold a person's work
     *("config.toml", "config.toml.*.tmp", "task.xml", "keepers", "inbox", "outbox", "ended"),

@@ -4,6 +4,7 @@ import os
 import sys
 
 STATE_VARIABLE = "WAKELINE_STATE_DIR"
+OVER_SSH_VARIABLE = "WAKELINE_OVER_SSH"  # has a command look for the hosts where `setup` saw them
 _USUAL = "~/.local/state/wakeline"
 _SIGNPOST = f"{_USUAL}.path"  # names a state folder that `setup` found through XDG_STATE_HOME
 
