@@ -55,7 +55,6 @@ def test_the_tools_are_listed_under_the_hosts_names(box, host, prefix):
         hello = client.request("initialize", protocolVersion="2025-06-18")["result"]
         tools = {tool["name"]: tool for tool in client.request("tools/list")["result"]["tools"]}
     assert hello["protocolVersion"] == "2025-06-18"
-    assert f"call {prefix}Create" in hello["instructions"]
     assert "hook" not in tools
     hints = {
         "Create": {"destructiveHint": False},

@@ -218,6 +218,7 @@ class Calls(ABC):
 
     TOOL_NAMES: Mapping[str, str] = {}  # the tools that go by another name in this host
     ADDED_ARGUMENTS: Sequence[str] = ()  # set by the host itself, over whatever the model wrote
+    SHOWS_SKILL = True  # the model sees its description, so the server needs no instructions
     WAITS_FOR_SERVER_GROUP = False  # the host's exit is slow while that process group has a member
 
     @abstractmethod

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_FOR_JOBS = "To wait for a long command or CI without polling, read the wakeline skill."
 _OPTIONS = ("--host", "--session", "--thread", "--state-dir")
 _USAGE = f"Usage: wakeline mcp [--host {'|'.join(hosts.NAMES)}] [--session ID] [--state-dir DIR]"
 
@@ -110,12 +111,16 @@ class Server:
 
     def _initialize(self, version: object) -> dict[str, Any]:
         experimental = dict(self._hook.capabilities) if self._hook else {}
-        return {
+        reply = {
             "protocolVersion": version if version in VERSIONS else VERSIONS[0],
             "capabilities": {"tools": {}, "experimental": experimental},
             "serverInfo": {"name": "wakeline", "version": __version__},
-            "instructions": tools.instructions(self._tools()),
         }
+        if not self._host:
+            reply["instructions"] = tools.instructions(self._tools())
+        elif not hosts.calls(self._host).SHOWS_SKILL:
+            reply["instructions"] = f"{_FOR_JOBS} {tools.instructions(self._tools())}"
+        return reply
 
     def _tools(self) -> dict[str, tools.Tool]:
         if not self._named:  # once: the folder may be gone, or half new, in an upgrade

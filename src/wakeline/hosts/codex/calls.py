@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 class CodexCalls(api.Calls):
+    SHOWS_SKILL = False  # some models get only its name
     # At its exit Codex gives the group two seconds to empty, and never sees that happen, since it
     # collects the ended server only afterwards. If the group is empty, it kills the server at once.
     WAITS_FOR_SERVER_GROUP = True

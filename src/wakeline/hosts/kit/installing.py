@@ -102,7 +102,10 @@ def skill(path: Path, text: str) -> Piece:
         stamped = f"{text}\n<!-- written by wakeline: {_digest(text)} -->\n"
         return current if current and _unix(current) == stamped else stamped
 
-    return Piece(path, add, lambda current, _: None if is_ours(current) else current)
+    def remove(current: str, _original: str | None) -> str | None:
+        return None if is_ours(current) else current
+
+    return Piece(path, add, remove, still_works=is_ours)
 
 
 def _digest(text: str) -> str:

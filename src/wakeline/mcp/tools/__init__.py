@@ -23,6 +23,9 @@ class Tool:
 
     `fields` are JSON Schema properties of type string, integer or boolean, each with `examples`.
     `advice` goes into the server's instructions, with `{ToolName}` for a tool's name in the host.
+
+    Some hosts send the whole listing with every request. So it is terse, and the examples are kept
+    for the errors.
     """
 
     def __init__(
@@ -40,7 +43,11 @@ class Tool:
         self.fields, self.required = fields or {}, required
 
     def listing(self, name: str) -> dict[str, Any]:
-        schema = {"type": "object", "properties": self.fields, "additionalProperties": False}
+        fields = {
+            field: {key: value for key, value in about.items() if key != "examples" and value}
+            for field, about in self.fields.items()
+        }
+        schema = {"type": "object", "properties": fields, "additionalProperties": False}
         return {
             "name": name,
             "description": self.description,

@@ -18,31 +18,24 @@ if TYPE_CHECKING:
 PAGE_BYTES = 40_000  # of the jobs in one reply, as JSON
 
 
-def _field(kind: str, example: object, description: str) -> dict[str, Any]:
+def _field(kind: str, example: object, description: str = "") -> dict[str, Any]:
     return {"type": kind, "description": description, "examples": [example]}
 
 
 _FIELDS = {
     "prompt": _field(
-        "string",
-        "Check pull request 123. If it is merged, delete this schedule.",
-        "What this session is told at each run; at most 16000 bytes. Make it self-contained.",
+        "string", "Check pull request 123. If it is merged, delete this schedule.", "Self-contained"
     ),
-    "name": _field("string", "pr 123", "A label of at most 200 bytes."),
-    "cron": _field("string", "30 9 * * mon-fri", "Five cron fields, or a macro such as @daily."),
-    "every_seconds": _field("integer", 600, "An interval from now, 1 to 31536000."),
-    "at": _field("string", "2031-01-05T09:00:00Z", "One run at this RFC 3339 time."),
-    "timezone": _field("string", "Europe/Berlin", "The IANA zone of cron. Default: UTC."),
-    "recurring": _field("boolean", False, "False for one run only. Default: true, except with at."),
-    "expires_at": _field(
-        "string", "2031-01-12T09:00:00Z", "No run from this RFC 3339 time on. Default: never."
-    ),
-    "max_runs": _field("integer", 10, "End after this many runs."),
+    "name": _field("string", "pr 123"),
+    "cron": _field("string", "30 9 * * mon-fri", "5 fields"),
+    "every_seconds": _field("integer", 600),
+    "at": _field("string", "2031-01-05T09:00:00Z", "RFC 3339"),
+    "timezone": _field("string", "Europe/Berlin", "IANA, for cron; default UTC"),
+    "recurring": _field("boolean", False),
+    "expires_at": _field("string", "2031-01-12T09:00:00Z", "RFC 3339"),
+    "max_runs": _field("integer", 10),
     "if_closed": _field(
-        "string",
-        "hold",
-        "If the user has closed this session: hold (the default) waits until it is reopened; "
-        "resume runs it unattended, so choose that only if the user asked for it.",
+        "string", "hold", "hold (default), or resume to run unattended: only if the user asked"
     ),
 }
 _RENAMED = {"every_seconds": "every", "timezone": "zone"}
@@ -151,31 +144,27 @@ def _session(owner: Owner) -> Session:
 TOOLS = (
     Tool(
         "CronCreate",
-        "Schedule a prompt for this session. Give exactly one of cron, every_seconds and at, then "
-        "end your turn: you will be woken. It outlives usage limits, restarts and reboots, and "
-        "missed ticks become one run.",
+        "Wake this session with a prompt, also after a limit or restart. Give one of cron, "
+        "every_seconds, at. Then end your turn.",
         _create,
         {"destructiveHint": False},
         _FIELDS,
         required=("prompt",),
-        advice="When something is to be done later or repeatedly (check a pull request every ten "
-        "minutes, remind me at 9), call {CronCreate} and end your turn instead of sleeping or "
-        "polling: this session is woken with the prompt, also after a usage limit or a restart. "
-        "Call {CronList} first to avoid a duplicate, and {CronDelete} when the work is done.",
+        advice="To do something later or repeatedly, call {CronCreate} and end your turn.",
     ),
     Tool(
         "CronList",
-        "List this session's schedules, by next run. A long list comes in pages.",
+        "List schedules; do so first to avoid a duplicate.",
         _list,
         {"readOnlyHint": True},
-        {"cursor": _field("string", "", "The last reply's next_cursor. Leave it out at first.")},
+        {"cursor": _field("string", "")},
     ),
     Tool(
         "CronDelete",
-        "Delete one of this session's schedules. It is safe to repeat.",
+        "Delete a schedule once its work is done.",
         _delete,
         {"idempotentHint": True},
-        {"id": _field("string", "0b9f6c1e-5d0a-4c57-9d6e-3f1a2b4c5d6e", "The schedule's id.")},
+        {"id": _field("string", "0b9f6c1e-5d0a-4c57-9d6e-3f1a2b4c5d6e")},
         required=("id",),
     ),
 )

@@ -21,11 +21,9 @@ def _status(owner: Owner, arguments: Json) -> dict[str, Any]:
 TOOLS = (
     Tool(
         "WakeStatus",
-        "What will wake this session and when, why anything is held, and how much of the "
-        "account's usage windows is spent. It changes nothing. Do not poll it: a wake comes "
-        "by itself.",
+        "This session's pending wakes and the account's quota. Do not poll.",
         _status,
         {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True},
-        advice="{WakeStatus} shows this session's pending wakes and the account's quota.",
+        advice="{WakeStatus} shows wakes and quota.",
     ),
 )
