@@ -1,4 +1,6 @@
-"""`wakeline hook HOST [--state-dir DIR]`: a host's command hook.
+"""`wakeline hook HOST [--report-only] [--state-dir DIR]`: a host's command hook.
+
+With `--report-only` the host does not wait for an answer, and only the daemon is told.
 
 It fails open. Whatever goes wrong it exits 0, because hosts act on other codes. It leaves a
 trace instead, which `status` and `doctor` show until the same hook has worked.
@@ -32,6 +34,8 @@ def main(arguments: list[str]) -> int:
             raise BrokenPipeError
         payload = json.loads(given)
         event = _event_of(payload)
+        if "--report-only" in options:
+            payload["report_only"] = True
         code = _answer(host, payload)
     except Exception as error:
         # A host may have ended before its hook, and then there is nothing to serve.

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from wakeline.hosts.kit.fakes import Mcp, Say
+from wakeline.hosts.kit.fakes import Limit, Mcp, Say
+from wakeline.ipc import doorbell, inbox
 
 
 def servers(box):
@@ -35,3 +36,29 @@ def test_the_exit_has_no_server_to_wait_for_and_a_continued_turn_has_its_tools(c
     codex.run("Again.")
     box.wait(lambda: not servers(box))
     assert len(list(box.state.glob("requests/*.fifo"))) <= 1  # of the last server, which was killed
+
+
+def test_a_turn_waits_for_no_command_and_a_limit_is_seen_without_the_server(codex, box):
+    """The commands of the first turn's hooks are held, as if Python took for ever to start."""
+    hooks, gate = codex.home / "hooks.json", box.tmp / "gate"
+    events = json.loads(hooks.read_text())["hooks"]
+    for group in events["UserPromptSubmit"] + events["Stop"]:
+        [handler] = group["hooks"]
+        if "command" in handler:
+            held = f"[ -e {gate} ] || exec sleep 999; {handler['command']}"
+            handler |= {"command": held, "timeout": 999}
+    hooks.write_text(json.dumps({"hooks": events}))
+    codex.configure({"notice": {"hide_rate_limit_model_nudge": True}})
+    tui = codex.open("--dangerously-bypass-hook-trust")
+    session = tui.ask("Begin.").session
+    tui.wait_for("Worked for")
+    assert "Hook failed" not in tui.screen()
+
+    for server in servers(box):
+        server.kill()
+    box.wait(lambda: not inbox.pending() and not box.daemon_pid(), what="the daemon's end")
+    gate.touch()
+    codex.model.push(Limit())
+    tui.ask("Go on.")
+    box.wait(lambda: doorbell.daemon_pid() is not None, what="a hook to start the daemon")
+    box.wait_wake(session_id=session, kind="limit")

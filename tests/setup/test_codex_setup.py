@@ -2,14 +2,17 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
+from harness.box import WAKELINE
 
 from wakeline.hosts.codex import rpc
 from wakeline.hosts.kit.fakes import Say, Shell
 
 pytestmark = pytest.mark.no_setup
 
+RELEASED_HOOKS = Path(__file__).parents[1] / "surface" / "release" / "codex" / "hooks.json"
 THEIRS = {"hooks": [{"type": "command", "command": "echo theirs"}]}
 HOOKS = json.dumps({"hooks": {"Stop": [THEIRS]}}, indent="\t").encode()
 INLINE = b'[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "echo theirs"\n'
@@ -54,7 +57,7 @@ def test_only_our_hooks_are_trusted_and_the_files_come_back_exactly(codex, box, 
     codex.setup()
     assert box.json("setup", "--yes", "--no-service")["changes"] == []
     ours, theirs = trust_by_owner(codex)
-    assert ours == ["trusted"] * 6
+    assert ours == ["trusted"] * 8
     assert "trusted" not in theirs.values()
 
     box.wakeline("uninstall", "--yes")
@@ -66,14 +69,14 @@ def test_a_home_with_odd_characters_is_trusted_and_left_empty_of_us(codex, box):
     home = box.home / 'it\'s "50%" $HOME: é.x'
     box.wakeline("setup", "--yes", "--no-service", f"--host-home=codex={home}")
     box.env["CODEX_HOME"] = str(home)
-    assert trust_by_owner(codex) == (["trusted"] * 6, {})
+    assert trust_by_owner(codex) == (["trusted"] * 8, {})
     box.wakeline("uninstall", "--yes")
     assert not (home / "config.toml").exists() and not (home / "hooks.json").exists()
 
 
 def test_the_old_version_trusts_the_same_hooks(old_codex):
     old_codex.setup()
-    assert trust_by_owner(old_codex) == (["trusted"] * 6, {})
+    assert trust_by_owner(old_codex) == (["trusted"] * 8, {})
 
 
 @pytest.mark.parametrize("pin", ["codex", "old_codex"])
@@ -100,7 +103,7 @@ def test_hooks_before_and_behind_ours_keep_their_trust(codex, box):
     theirs = {"echo theirs": "trusted", "echo doubtful": "untrusted", "echo later": "trusted"}
 
     box.wakeline("setup", "--yes", "--no-service", "--state-dir", box.home / "moved")
-    assert trust_by_owner(codex) == (["trusted"] * 6, theirs)
+    assert trust_by_owner(codex) == (["trusted"] * 8, theirs)
     box.wakeline("uninstall", "--yes")
     assert trust_by_owner(codex) == ([], theirs)
     assert (codex.home / "config.toml").read_text().count("trusted_hash") == 2
@@ -122,12 +125,31 @@ def test_the_printed_fragments_and_trust_hooks_make_an_install(codex, box):
         with (codex.home / name).open("a") as file:
             file.write(files[str(codex.home / name)])
     box.wakeline("trust-hooks", "--dry-run")
-    assert trust_by_owner(codex)[0] == ["untrusted"] * 6
+    assert trust_by_owner(codex)[0] == ["untrusted"] * 8
     box.wakeline("trust-hooks")
-    assert trust_by_owner(codex)[0] == ["trusted"] * 6
+    assert trust_by_owner(codex)[0] == ["trusted"] * 8
 
 
 def test_a_project_that_is_not_trusted_is_left_for_the_user(codex, box):
     done = box.wakeline("setup", "--yes", "--project-dir", box.folder("strange"))
     assert "trust its folder" in done.stdout
     assert "trusted_hash" not in (codex.home / "config.toml").read_text()
+
+
+def test_the_releases_hooks_pass_doctor_and_setup_renews_them_in_place(codex, box):
+    def doctor():
+        checks = box.json("doctor", "--host", "codex", check=False)["checks"]
+        return {check["name"]: check["status"] for check in checks}
+
+    codex.setup()
+    path = codex.home / "hooks.json"
+    released = RELEASED_HOOKS.read_text().replace("@PROGRAM@", WAKELINE)
+    document = json.loads(released.replace("@STATE@", str(box.state)))
+    document["hooks"]["Stop"].append(THEIRS)
+    path.write_text(json.dumps(document))
+    box.wakeline("trust-hooks")
+    listed(codex, trust="echo theirs")
+    assert {"hooks": "warn", "hook trust": "ok"}.items() <= doctor().items()
+
+    codex.setup()
+    assert trust_by_owner(codex) == (["trusted"] * 8, {"echo theirs": "trusted"})

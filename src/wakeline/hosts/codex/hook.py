@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 REQUEST_MARK = "wakeline-request:"  # starts the line that a sandboxed `wakeline` prints
 # Codex cuts the middle out of a hook's text of more bytes: see codex-rs/hooks/src/output_spill.rs.
 CONTEXT_SIZE = 10_000
+_OF_A_TURN = ("UserPromptSubmit", "Stop")
 
 
 class CodexHooks(api.Hooks):
@@ -38,30 +39,30 @@ class CodexHooks(api.Hooks):
             note["haste"] = inbox.SOON
         if event != "SessionStart":
             witness.seen(note["home"], note["id"], ended=event == "SessionEnd")
-        if event == "Stop":
-            return 0, _unconfirmed(note["id"]), note
-        if event == "UserPromptSubmit":
-            message = Outbox(NAME, note["home"], note["id"], for_prompt=True).take()
-            return 0, with_context(message, event) if message else _notice(note), note
+        if event in _OF_A_TURN and not payload.get("report_only"):
+            return 0, _answer_turn(event, note["home"], note["id"]), note
         if event == "SessionStart":
             note |= _start(note["home"], record, payload.get("source"))
             if not note.get("headless"):
                 note["stirs_others"] = True  # its terminal may have left another thread for it
                 if payload.get("source") == "fork":
                     note["leaves"] = _forked_from(record)
+            # The server may be off, or too late for the prompt: Codex 0.162 does not wait for it.
+            if payload.get("source") == "resume":
+                return 0, _waiting_message(event, note["home"], note["id"]), note
         return 0, "", note
 
     def on_tool(self, arguments: Json, meta: Json) -> str:
-        """After each tool call: hand the running turn a delivery, if the daemon has one ready."""
-        if REQUEST_MARK in str(arguments.get("output")):
-            # The answer to that request needs the room, so the delivery takes the next call.
+        event, record = arguments.get("event"), arguments.get("transcript_path")
+        if not record:
             return ""
-        record = arguments.get("transcript_path")
-        message = record and Outbox(NAME, home_of(record), thread_of(record)).take()
-        if not message:
+        home, thread = home_of(record), thread_of(record)
+        if event not in _OF_A_TURN:
+            return _after_tool_call(home, thread, str(arguments.get("output")))
+        if thread != arguments["session_id"]:
             return ""
-        # Codex does not show a hook's context, as it does the prompt of any other route.
-        return with_context(message, shown=message.partition("\n")[0])
+        witness.seen(home, thread, ended=False)
+        return _answer_turn(event, home, thread)
 
     def caller(self, env: Mapping[str, str]) -> tuple[str, str] | None:
         root = env.get("CODEX_SESSION_ID") or env.get("CODEX_THREAD_ID")
@@ -81,9 +82,29 @@ def with_context(text: str, event: str = "PostToolUse", shown: str = "") -> str:
     return json.dumps({"hookSpecificOutput": output} | ({"systemMessage": shown} if shown else {}))
 
 
-def _notice(note: Json) -> str:
+def _after_tool_call(home: str, thread: str, output: str) -> str:
+    """Hand the running turn a delivery, if the daemon has one ready."""
+    if REQUEST_MARK in output:
+        return ""  # the answer to that request needs the room, so the delivery takes the next call
+    message = Outbox(NAME, home, thread).take()
+    # Codex does not show a hook's context, as it does the prompt of any other route.
+    return with_context(message, shown=message.partition("\n")[0]) if message else ""
+
+
+def _answer_turn(event: str, home: str, thread: str) -> str:
+    if event == "Stop":
+        return _unconfirmed(thread)
+    return _waiting_message(event, home, thread) or _notice(home, thread)
+
+
+def _waiting_message(event: str, home: str, thread: str) -> str:
+    message = Outbox(NAME, home, thread, for_prompt=True).take()
+    return with_context(message, event) if message else ""
+
+
+def _notice(home: str, thread: str) -> str:
     """Codex shows no hook's message when a turn fails, so the line waits for the next prompt."""
-    line = notices.current(Outbox(NAME, note["home"], note["id"]))
+    line = notices.current(Outbox(NAME, home, thread))
     return json.dumps({"systemMessage": f"wakeline: {line}"}) if line else ""
 
 

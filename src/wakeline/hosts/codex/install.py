@@ -37,15 +37,17 @@ class CodexInstaller(api.Installer):
         hooks_file, config = folder / "hooks.json", folder / "config.toml"
         inline = _hooks_go_inline(hooks_file, config)
 
-        def add_hooks(text: str | None) -> str | None:
-            json_edit.load(text or "")
-            return text if inline else install_hooks.add_to_json(text, target)
+        today, earlier = install_hooks.handlers(target), install_hooks.earlier_handlers(target)
 
-        def add_config(text: str | None) -> str:
+        def add_hooks(text: str | None, wanted: install_hooks.Handlers = today) -> str | None:
+            json_edit.load(text or "")
+            return text if inline else install_hooks.add_to_json(text, wanted)
+
+        def add_config(text: str | None, wanted: install_hooks.Handlers = today) -> str:
             text = _add_server(text or "", server(target))
             for switch in _HOOK_SWITCHES:
                 text = toml_edit.switch(text, switch, on=True)
-            return install_hooks.add_to_toml(text, target) if inline else text
+            return install_hooks.add_to_toml(text, wanted) if inline else text
 
         def remove_trust(text: str, original: str | None) -> str | None:
             rest = install_trust.revoke(text, hooks_file, _events(hooks_file))
@@ -63,8 +65,20 @@ class CodexInstaller(api.Installer):
             return rest if rest or rest == text or original is not None else None
 
         found = {
-            "hooks": Piece(hooks_file, add_hooks, install_hooks.remove_from_json, shared=True),
-            "MCP server": Piece(config, add_config, remove_config, shared=True),
+            "hooks": Piece(
+                hooks_file,
+                add_hooks,
+                install_hooks.remove_from_json,
+                shared=True,
+                still_works=lambda text: add_hooks(text, earlier) == text,
+            ),
+            "MCP server": Piece(
+                config,
+                add_config,
+                remove_config,
+                shared=True,
+                still_works=lambda text: add_config(text, earlier) == text,
+            ),
         }
         if target.project:  # trust is each user's own, so it is kept in their home
             found["trust"] = Piece(target.home / "config.toml", lambda text: text, remove_trust)

@@ -8,29 +8,53 @@ from wakeline.hosts.kit import hook_lines, json_edit, toml_edit
 from wakeline.hosts.kit.installing import Target
 
 # A missing field fails an mcp_tool hook, so only fields that every version sends are named.
-_TOOL_INPUT = {
+_TURN_INPUT = {
     "event": "${hook_event_name}",
     "session_id": "${session_id}",
     "transcript_path": "${transcript_path}",
+}
+_TOOL_INPUT = {
+    **_TURN_INPUT,
     "tool": "${tool_name}",
     "call": "${tool_use_id}",
     "output": "${tool_response}",
 }
 
 Position = tuple[str, int, int]  # event, group, handler
+Handlers = dict[str, list[dict[str, Any]]]  # by event
 
 
-def handlers(target: Target) -> dict[str, dict[str, Any]]:
-    command = {"type": "command", "command": hook_lines.posix(target)}
-    if sys.platform == "win32" or not target.state_dir:
-        command["commandWindows"] = hook_lines.powershell(target)
-    tool = {"type": "mcp_tool", "server": "wakeline", "tool": "hook", "input": _TOOL_INPUT}
+def handlers(target: Target) -> Handlers:
+    """A turn waits only for the server, which is running already.
+
+    The daemon is told by a command in the background, which works without the server too.
+    """
+    report = _command(target, hook_lines.REPORT_ONLY) | {"timeout": 30, "async": True}
+    each_turn = [report, _tool(_TURN_INPUT)]
+    return earlier_handlers(target) | {"UserPromptSubmit": each_turn, "Stop": each_turn}
+
+
+def earlier_handlers(target: Target) -> Handlers:
+    """What earlier releases wrote. It works, but each turn waits for two commands."""
+    command = _command(target)
     events = ("SessionStart", "UserPromptSubmit", "Stop", "SubagentStart")
     return {
-        **{event: {**command, "timeout": 30} for event in events},
-        "SessionEnd": {**command, "timeout": 3},  # the most that Codex allows there
-        "PostToolUse": {**tool, "timeout": 30},
+        **{event: [{**command, "timeout": 30}] for event in events},
+        "SessionEnd": [{**command, "timeout": 3}],  # the most that Codex allows there
+        "PostToolUse": [_tool(_TOOL_INPUT)],
     }
+
+
+def _command(target: Target, *options: str) -> dict[str, Any]:
+    command = {"type": "command", "command": hook_lines.posix(target, *options)}
+    if sys.platform == "win32" or not target.state_dir:
+        command["commandWindows"] = hook_lines.powershell(target, *options)
+    return command
+
+
+def _tool(fields: dict[str, str]) -> dict[str, Any]:
+    call = {"server": "wakeline", "tool": "hook", "input": fields}
+    return {"type": "mcp_tool", **call, "timeout": 30}
 
 
 def is_ours(handler: dict[str, Any]) -> bool:
@@ -54,15 +78,17 @@ def ours(events: object) -> dict[Position, dict[str, Any]]:
     return {position: handler for position, handler in walk(events) if is_ours(handler)}
 
 
-def add_to_json(text: str | None, target: Target) -> str | None:
+def add_to_json(text: str | None, wanted: Handlers) -> str | None:
     """Trust goes by position, so ours are renewed where they stand or else added last."""
-    present = {at[0]: (at, found) for at, found in ours(json_edit.get(text, ("hooks",))).items()}
-    for event, handler in handlers(target).items():
-        if text is None or event not in present:
-            text = json_edit.append(text, ("hooks", event), {"hooks": [handler]})
-        elif present[event][1] != handler:
-            _, g, h = present[event][0]
-            text = json_edit.replace(text, ("hooks", event, g, "hooks", h), handler)
+    present = ours(json_edit.get(text, ("hooks",)))
+    for event, of_event in wanted.items():
+        places = [position for position in present if position[0] == event]
+        for index, handler in enumerate(of_event):
+            if text is None or index >= len(places):
+                text = json_edit.append(text, ("hooks", event), {"hooks": [handler]})
+            elif present[places[index]] != handler:
+                _, g, h = places[index]
+                text = json_edit.replace(text, ("hooks", event, g, "hooks", h), handler)
     return text
 
 
@@ -75,11 +101,15 @@ def remove_from_json(text: str, original: str | None) -> str | None:
     return json_edit.settle(text, original) if found else text
 
 
-def add_to_toml(text: str, target: Target) -> str:
-    wanted = handlers(target)
-    if {at[0]: found for at, found in ours(toml_edit.get(text, ("hooks",))).items()} != wanted:
-        text = remove_from_toml(text)
-        for event, handler in wanted.items():
+def add_to_toml(text: str, wanted: Handlers) -> str:
+    present: Handlers = {}
+    for (event, _, _), handler in ours(toml_edit.get(text, ("hooks",))).items():
+        present.setdefault(event, []).append(handler)
+    if present == wanted:
+        return text
+    text = remove_from_toml(text)
+    for event, of_event in wanted.items():
+        for handler in of_event:
             text = toml_edit.append(text, ("hooks", event), {"hooks": [handler]}, many=True)
     return text
 

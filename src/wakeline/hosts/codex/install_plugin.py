@@ -15,11 +15,12 @@ class CodexPlugin(api.Plugin):
         self,
     ) -> dict[str, str]:
         anywhere = Target("codex", Path(), None, {})
+        hooks = install_hooks.handlers(anywhere)
         files = {
             ".codex-plugin/plugin.json": json_edit.dump(
                 {"name": "wakeline", "description": DESCRIPTION}
             ),
-            "hooks/hooks.json": install_hooks.add_to_json(None, anywhere) or "",
+            "hooks/hooks.json": install_hooks.add_to_json(None, hooks) or "",
             ".mcp.json": json_edit.dump({"mcpServers": {"wakeline": install.server(anywhere)}}),
         }
         files["skills/wakeline/SKILL.md"] = install.SKILL

@@ -14,7 +14,10 @@ from wakeline.hosts.kit.installing import Check, Target
 from wakeline.system import batch
 
 _REQUIREMENTS = "Codex's requirements (requirements.toml, or your workspace's)"
-_NO_SERVER = f"{NO_TOOLS} Nor can it start a job from its sandbox."
+_NO_SERVER = (
+    f"{NO_TOOLS} Nor can it start a job from its sandbox, and Codex shows two of wakeline's hooks "
+    "as failed in each turn."
+)
 
 
 def obstacles(connection: rpc.Server, target: Target, as_plugin: bool) -> list[Check]:

@@ -57,7 +57,8 @@ def ours(hooks: list[dict[str, Any]], target: Target) -> list[dict[str, Any]]:
     lines = {
         handler.get(field)
         for source in (target, bare)
-        for handler in install_hooks.handlers(source).values()
+        for of_event in install_hooks.handlers(source).values()
+        for handler in of_event
         for field in ("command", "commandWindows")
     }
     return [

@@ -7,6 +7,7 @@ if the hook's note has yet to reach the daemon. Hooks load this module.
 
 from __future__ import annotations
 
+import os
 import time
 
 from wakeline.hosts.codex import NAME
@@ -27,7 +28,10 @@ def started(home: str, thread: str, pid: int) -> None:
 def seen(home: str, thread: str, ended: bool) -> None:
     """In any later hook of the thread."""
     holder = files.read_json(_path(home, thread))
-    if holder and _has_thread(holder):
+    if not holder or holder["ended"]:
+        return
+    # A parent is alive. To ask the system would, on macOS, load psutil into every MCP server.
+    if holder["process"][0] == os.getppid() or _has_thread(holder):
         files.write_json(_path(home, thread), holder | {"seen_at": time.time(), "ended": ended})
 
 

@@ -9,17 +9,19 @@ from pathlib import PureWindowsPath
 
 from wakeline.hosts.kit.installing import Target
 
+REPORT_ONLY = "--report-only"  # see `wakeline.hook`
 
-def posix(target: Target) -> str:
+
+def posix(target: Target, *options: str) -> str:
     """For sh and its kin, fish, and Git Bash on Windows."""
-    command = target.command("hook", target.host)
+    command = target.command("hook", target.host, *options)
     program = shlex.quote(target.program)
     present = f"[ -x {program} ]" if target.state_dir else f"command -v {program} >/dev/null"
     return f"{present} || exit 0; exec {shlex.join(command)}"
 
 
-def powershell(target: Target) -> str:
-    words = [_powershell_word(word) for word in target.command("hook", target.host)]
+def powershell(target: Target, *options: str) -> str:
+    words = [_powershell_word(word) for word in target.command("hook", target.host, *options)]
     test = "Test-Path -LiteralPath" if target.state_dir else "Get-Command -ErrorAction Ignore"
     return f"if ({test} {words[0]}) {{ & {' '.join(words)}; exit $LASTEXITCODE }}; exit 0"
 
@@ -38,6 +40,8 @@ def is_ours(line: object, host: str) -> bool:
         return False
     if words[4:8] == ["||", "exit", "0;", "exec"]:
         words = words[8:]
+    if words[3:4] == [REPORT_ONLY]:
+        del words[3]
     plain = len(words) == 3 or (len(words) == 5 and words[3] == "--state-dir")
     return plain and is_program(words[0]) and words[1:3] == ["hook", host]
 
