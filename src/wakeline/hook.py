@@ -64,19 +64,20 @@ def _answer(host: str, payload: Json) -> int:
     return code
 
 
-def _may_notes_wait() -> bool:
-    """After a start that failed they may not, so that its mending is noticed."""
-    is_room = len(inbox.pending()) < inbox.MOST_WAITING
-    return is_room and calm.lasts() and not traces.is_left(traces.HOOK_START)
+def _is_daemon_needed() -> bool:
+    return (
+        not calm.is_recent()
+        or doorbell.daemon_pid() is not None  # it costs nothing to ring one that runs
+        or len(inbox.pending()) >= inbox.MOST_WAITING
+        or traces.is_left(traces.HOOK_START)  # to learn whether that is mended
+    )
 
 
 def _tell(host: str, note: Json) -> None:
     ignored = os.environ.get("WAKELINE_IGNORE", "0") not in ("", "0")
     inbox.post({**note, "host": host, "ignored": ignored})
     haste = note.get("haste")
-    if haste == inbox.IF_NEEDED and _may_notes_wait():
-        doorbell.signal(doorbell.address())
-    elif haste == inbox.SOON:
+    if haste == inbox.SOON:
         doorbell.ring_soon()
-    else:
+    elif haste != inbox.IF_NEEDED or _is_daemon_needed():
         doorbell.ring(exiting=True)

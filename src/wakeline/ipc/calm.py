@@ -29,6 +29,11 @@ def end() -> None:
 
 
 def lasts() -> bool:
+    """As a hook's shell line sees it."""
+    return os.path.exists(paths.state(FILE))
+
+
+def is_recent() -> bool:
     try:
         return abs(time.time() - os.stat(paths.state(FILE)).st_mtime) < TRUSTED_FOR
     except OSError:
