@@ -63,7 +63,7 @@ jobs:
           key: portable-${{ runner.arch }}-${{ hashFiles('scripts/hosts.txt') }}
       - run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq tmux zsh fish bubblewrap socat
+          sudo apt-get install -qq tmux zsh fish bubblewrap socat openssh-server
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/check --portable
 

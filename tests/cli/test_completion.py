@@ -10,6 +10,7 @@ from harness.records import titled
 from harness.tui import Tui
 
 from wakeline import cli
+from wakeline.machines import known
 
 SHELLS = {
     "bash": (["bash", "--norc"], 'eval "$(wakeline completion bash)"'),
@@ -65,6 +66,7 @@ def takers(command, words):
 def test_every_command_that_takes_a_name_offers_the_names(box):
     titled("Fix the cart", box.project)
     box.wakeline("schedule", "add", "--session", "Fix", "--every", "1d", "--name", "Fix CI", "Go.")
+    known.remember(known.Machine("fixture", "you@fixture"))
     offers = {
         f"{words} {parameter.name}": parameter.shell_complete(click.Context(cli.main), "fix")
         for words, parameter in takers(cli.main, "wakeline")
@@ -73,5 +75,6 @@ def test_every_command_that_takes_a_name_offers_the_names(box):
     names = {place: [item.value for item in items] for place, items in offers.items()}
     assert len(names) > 20 and [place for place in names if not names[place]] == []
     assert names["wakeline cancel target"] == ["Fix the cart", "Fix CI"]
+    assert names["wakeline machines remove name"] == ["fixture"]
     assert names["wakeline send session"] == ["Fix the cart"]
     assert names["wakeline schedule pause schedule_id"] == ["Fix CI"]
