@@ -18,7 +18,7 @@ _PROOF = ("wakeline.db*", "homes.json*", "known-machines.json*")  # that wakelin
 _WORKING = (
     *("daemon.lock", "daemon.log", "daemon.log.1", "daemon.pid*", "daemon.starting", "doorbell"),
     *("daemon.claim", "daemon.walls*", "config.last-good.toml*", "lingering", traces.FOLDER),
-    *("ssh-sockets", platforms.SWITCH),
+    *("calm", "daemon.soon", "ssh-sockets", platforms.SWITCH),
 )
 _COMMON = (  # these can hold a person's work
     *("config.toml", "config.toml.*.tmp", "task.xml", "keepers", "inbox", "outbox", "ended"),
