@@ -22,6 +22,7 @@ def refusal(box, *arguments):
     return done.stderr
 
 
+@pytest.mark.parametrize("host", ["codex"], indirect=True)  # the host plays no part
 def test_a_queue_meets_a_limit_once_and_goes_on_in_its_order(host, box):
     queued = threading.Event()
     host.model.push(Shell("echo $SHOP >> seen", gate=queued), Limit(3), ending())

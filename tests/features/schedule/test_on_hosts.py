@@ -4,6 +4,8 @@ import re
 import threading
 import time
 
+import pytest
+
 from wakeline import hosts
 from wakeline.hosts.codex import rpc
 from wakeline.hosts.kit.fakes import Hang, Limit, Mcp, Say, Shell
@@ -79,6 +81,7 @@ def test_a_reopened_session_gets_one_catch_up_untyped_and_a_deleted_one_stops(ho
     assert "The schedule has stopped" in box.wakeline("status").stdout
 
 
+@pytest.mark.parametrize("host", ["codex"], indirect=True)  # the host plays no part
 def test_a_schedule_outlives_a_limit_a_dead_daemon_and_its_closed_session(host, box):
     session = host.run("Begin.")
     killed = threading.Event()

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import pytest
 from harness.repositories import checkout_bytes, commit, git, subjects
 from harness.tasks import ending
 
@@ -62,6 +63,7 @@ def test_three_items_run_in_three_sessions_and_codex_finishes_after_a_long_limit
     assert "it is not continued" not in box.wakeline("report").stdout
 
 
+@pytest.mark.parametrize("host", ["codex"], indirect=True)  # the host plays no part
 def test_a_parked_item_shows_its_question_and_a_reply_takes_it_up(host, box):
     (box.project / "PLAN.md").write_text("- [ ] Cart\n- [ ] Search\n")
     host.model.push(ending("Which currency?", "BLOCKED"), ending(), ending())

@@ -27,6 +27,8 @@ class Driver(Host):
         super().__init__(box, model, pin)
         self.home = box.home / ".config" / "opencode"
         self.database = box.home / ".local" / "share" / "opencode" / "opencode.db"
+        log = self.database.parent / "log" / "opencode.log"
+        box.reporters["opencode.log"] = lambda: log.read_text("utf-8", "replace")[-4000:]
         variables = {"OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "true"}
         box.env |= variables
         os.environ.update(variables)

@@ -73,7 +73,6 @@ class Fake(fakes.FakeModel):
             # In a short run, a third of the CPU would go to the optimiser and the collector.
             **{f"BUN_JSC_thresholdForOptimize{when}": "20000" for when in _OPTIMISED},
             "BUN_JSC_useFTLJIT": "0",
-            "BUN_GC_TIMER_DISABLE": "1",
             "BUN_JSC_gcMaxHeapSize": str(256 * 2**20),
         }
 
