@@ -1,4 +1,4 @@
-"""A scripted host: sessions, their records, one account, and headless runs."""
+"""A scripted host: sessions, their records, their accounts' limits, and headless runs."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -43,7 +43,7 @@ class Agent:
     goal_turns: int = 0  # how many turns its goal still needs
     obstacle: str = ""  # why its resume would be refused
     opening: str = ""
-    account: str = ""  # only the one with no name ever meets the limit
+    account: str = ""
     # In a task, each turn that succeeds calls a tool and gives the next of these answers, in which
     # {} stands for the round's code.
     answers: list | None = None
@@ -65,7 +65,8 @@ class ScriptedHost:
         self.runs = {}  # name -> its result, or None while it goes on
         self.turn_seconds = 2
         self.turn_tokens = 100
-        self.limited_until = 0
+        self.limited_until = 0  # of the account with no name
+        self.other_limits = {}  # the same, by the name of each other account
         self.tells_reset = True
         self.refusals = {}  # when a request was refused for the limit -> the reset that it gave
         self.refuse_next = []  # for each coming hand-over, the state that `Refused` asks for
@@ -76,19 +77,23 @@ class ScriptedHost:
 
     # What people and time do.
 
+    def reset_of(self, account):
+        return self.other_limits.get(account, 0) if account else self.limited_until
+
     def prompt(self, agent, text="typed"):
         now = self._clock()
         if agent.answer_at is None:
             agent.record.append(events.TurnStarted(now))
-        limited = now < self.limited_until and not agent.account
+        reset = self.reset_of(agent.account)
+        limited = now < reset
         for token in tokens_in(text):
             agent.record.append(events.Received(now, token))
             self.inputs.append(Input(now, agent.id, text, limited))
         agent.ending = agent.script.pop(0) if agent.script and not limited else None
         agent.answer_at = float("inf") if agent.ending == HANG else now + self.turn_seconds
         if limited:
-            self.refusals[now] = self.limited_until
-            reset_at = self.limited_until if self.tells_reset else None
+            self.refusals[now] = reset
+            reset_at = reset if self.tells_reset else None
             self._end(agent, "failed", Failure("limit", "Limit.", reset_at, EXACT))
         self._hook(agent)
 
@@ -181,7 +186,8 @@ class ScriptedHost:
 
     def quota(self, session, program):
         now = self._clock()
-        return events.Quota(now, "simulated", "", (), allowed=now >= self.limited_until)
+        allowed = now >= self.reset_of(session.account)
+        return events.Quota(now, "simulated", session.account, (), allowed=allowed)
 
     def opening(self, session):
         return self.agents[session.id].opening

@@ -55,18 +55,19 @@ class SimulatedWorld(World):
         return self._host
 
     def work(self, label, work, done):
-        self._simulation.crash_point()
+        self._simulation.crash_point(label)
         try:
             result = work()
         except Exception as error:
             result = error
-        self._simulation.crash_point()
+        self._simulation.crash_point(label)
         self.finished.put((label, done, result))
 
     def clear_outbox(self, session):
-        agent = self._host.agents[session.id]
-        agent.mailbox, agent.for_prompt, agent.taken = None, None, ""
-        self._simulation.crash_point()  # inside a transaction
+        if session.id:
+            agent = self._host.agents[session.id]
+            agent.mailbox, agent.for_prompt, agent.taken = None, None, ""
+        self._simulation.crash_point("inside a transaction")
 
     def leave_for_prompt(self, session, text):
         self._host.agents[session.id].for_prompt = text
@@ -92,10 +93,7 @@ class SimulatedWorld(World):
         self._host.stop(name)
 
     def start_keeper(self, name, spec):
-        if spec["kind"] == "host_settings":  # the simulated project has none
-            self._host.runs[name] = {"found": {}, "ended_at": self._simulation.now}
-        else:
-            self._host.runs[name] = self._simulation.checks.pop(0)
+        self._simulation.start_keeper(name, spec)
 
     def discard(self, name):
         self._host.runs.pop(name, None)
@@ -131,15 +129,22 @@ def _empty_store():
         return db.serialize()
 
 
+def new_store():
+    db = sqlite3.connect(":memory:", isolation_level=None, cached_statements=2000)
+    db.deserialize(_empty_store())
+    db.execute("PRAGMA foreign_keys = ON")
+    return db
+
+
 class Simulation:
     """`advance` runs time forward. Between two calls, act on `host` or inside `command()`."""
 
+    make_store, make_host = staticmethod(new_store), ScriptedHost
+
     def __init__(self, real_tools=False, **settings):
         self.now = START
-        self.db = sqlite3.connect(":memory:", isolation_level=None)
-        self.db.deserialize(_empty_store())
-        self.db.execute("PRAGMA foreign_keys = ON")
-        self.host = ScriptedHost(lambda: self.now, self._hook)
+        self.db = self.make_store()
+        self.host = self.make_host(lambda: self.now, self._hook)
         self.context = Context(
             self.db,
             lambda: self.now,
@@ -208,7 +213,8 @@ class Simulation:
             return context.owe(key, "message", self.now + delay, text=text, **fields)
 
     def task_spec(self, agent, name, prompt, **terms):
-        return TaskSpec(name, prompt, HOST, HOME, "/project", {"env": {}}, agent.id, **terms)
+        launch = {"env": {}, "flags": []}
+        return TaskSpec(name, prompt, HOST, HOME, "/project", launch, agent.id, **terms)
 
     def enqueue(self, agent, name, prompt="The prompt.", at=0, follows=None, **more):
         with self.command() as context:
@@ -249,22 +255,31 @@ class Simulation:
             agent.answer_at = agent.answer_at and agent.answer_at + seconds
         self.ring()
 
-    def crash_point(self):
+    def crash_point(self, where):
         if self.crash_in is not None:
             self.crash_in -= 1
             if self.crash_in < 0:
                 self.crash_in = None
-                raise Crash
+                raise Crash(where)
+
+    def start_keeper(self, name, spec):
+        if spec["kind"] == "host_settings":  # the simulated project has none
+            self.host.runs[name] = {"found": {}, "ended_at": self.now}
+        else:
+            self.host.runs[name] = self.checks.pop(0)
+
+    def shortest_sleep(self):
+        """A daemon may always be a little late, which spares the simulation most short polls."""
+        return 1
 
     def advance(self, seconds=0):
         end = self.now + seconds
         while True:
             self._settle()
-            # A daemon may always be a little late, which spares the simulation most short polls.
-            following = min(max(self._deadline, self.now + 1), self.host.next_at())
             if self.now >= end:
                 return
-            self.now = min(following, end)
+            next_pass = max(self._deadline, self.now + self.shortest_sleep())
+            self.now = min(next_pass, self.host.next_at(), end)
 
     def _settle(self):
         for _ in range(500):
