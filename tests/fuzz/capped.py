@@ -16,7 +16,7 @@ SECONDS = 5  # of CPU, for one input
 
 
 def run(target, inputs, seconds=SECONDS):
-    """Print each distinct failure, keep its first input in a file, and exit."""
+    """Print each distinct failure, and keep its first input in a file. Returns their number."""
     if sys.platform != "darwin":  # which does not enforce it
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     faulthandler.register(signal.SIGPROF, chain=True)  # say where it was, then die
@@ -35,13 +35,21 @@ def run(target, inputs, seconds=SECONDS):
                 print(f"input-{count}:", traceback.format_exc(8)[:3000])
         signal.setitimer(signal.ITIMER_PROF, 0)
         slowest = max(slowest, time.process_time() - began)
-    print(f"{count} inputs, {failures.total()} failed; the slowest took {slowest:.2f} s")
-    sys.exit(bool(failures))
+    print(
+        f"{count} inputs, {failures.total()} failed; the slowest took {slowest:.2f} s", flush=True
+    )
+    return failures.total()
 
 
-def fuzz(name, count, seed):
+def fuzz(names, count, seed):
+    """It stops at the first target that fails."""
     from fuzz import regressions, targets
 
-    target, make, share = targets.TARGETS[name]
-    made = (make(random.Random(f"{seed} {number}")) for number in range(count * share))
-    run(target, itertools.chain(regressions.CASES[name](), made))
+    for name in names:
+        print(f"{name}: ", end="", flush=True)
+        target, make, share = targets.TARGETS[name]
+        made = (make(random.Random(f"{seed} {number}")) for number in range(count * share))
+        known = regressions.CASES.get(name, list)()
+        if run(target, itertools.chain(known, made)):
+            return 1
+    return 0

@@ -82,6 +82,8 @@ CASES = {
     "opencode-output": lambda: _with(
         OUTPUT["opencode"], sessionID=["{}"], tool=["[]"], next=["1e308"]
     ),
+    "codex-rpc": lambda: [b'{"id": 2, "error": 1}', b"[" * 100_000],
+    "project-settings": lambda: [b"[" * 100_000],
     "pattern": lambda: [b"(?a)(?u)"],
     "machine": machine_replies.past_the_limits,
     "json-rpc": _json_rpc,

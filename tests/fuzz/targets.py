@@ -17,7 +17,7 @@ from unittest import mock
 from harness import records
 from sim.simulation import Simulation
 
-from fuzz import machine_replies, mutate, seeds
+from fuzz import machine_replies, mutate, other_programs, seeds, users_text
 from fuzz.seeds import NOW, SESSION
 from wakeline.actions import sandbox_replies, sandbox_requests
 from wakeline.core import events, times
@@ -277,6 +277,8 @@ def _words(target, good):
 
 # name: (target, what makes an input for it from a `random.Random`, its share of inputs)
 TARGETS = {
+    **other_programs.TARGETS,
+    **users_text.TARGETS,
     "codex": _rows(functools.partial(record, "codex", "usage-limit"), seeds.codex()),
     "claude": _rows(
         functools.partial(record, "claude", "five-hour-limit"), seeds.captured("claude")

@@ -1,36 +1,42 @@
 """Any input is read or refused, within a memory and a time cap, and never stops the next one.
 
-WAKELINE_INPUTS and WAKELINE_SEED choose how many inputs, and which.
+The check runs a sample, and `scripts/trial fuzz` as many as it is asked for.
 """
 
-import os
+import re
 import signal
 import sys
 from pathlib import Path
 
 import pytest
+from trials import SEED, SIZE
 
 from fuzz.targets import TARGETS
 
-INPUTS = int(os.environ.get("WAKELINE_INPUTS", 60))
-SEED = int(os.environ.get("WAKELINE_SEED", 1))
-PATIENCE = 200 + INPUTS
+INPUTS = SIZE or 30
+PATIENCE = 400 + INPUTS
+NAMES = list(TARGETS)
+# To start a process costs more than a sample does, so several of those share one.
+GROUPS = [[name] for name in NAMES] if SIZE else [NAMES[start::3] for start in range(3)]
 
 pytestmark = [pytest.mark.posix, pytest.mark.slow, pytest.mark.timeout(PATIENCE + 40)]
 
 
 def capped(box, call):
     env = {"PYTHONPATH": str(Path(__file__).parents[1])}
-    code = f"import re; from fuzz import capped; capped.{call}"
+    code = f"import re, sys; from fuzz import capped; sys.exit(capped.{call})"
     return box.run(sys.executable, "-c", code, env=env, timeout=PATIENCE)
 
 
-@pytest.mark.parametrize("name", TARGETS)
-def test_any_input_is_read_or_refused(box, name):
-    done = capped(box, f"fuzz({name!r}, {INPUTS}, {SEED})")
-    print(f"{name}: {done.stdout}", end="")
+@pytest.mark.parametrize("names", GROUPS, ids=lambda names: names[0])
+def test_any_input_is_read_or_refused(box, record_property, names):
+    done = capped(box, f"fuzz({names!r}, {INPUTS}, {SEED})")
+    print(done.stdout, end="")
+    tallies = re.findall(r"(\d+) inputs, (\d+) failed", done.stdout)
+    inputs, failed = (sum(int(tally[column]) for tally in tallies) for column in (0, 1))
+    record_property("counts", {"parsers": len(names), "inputs": inputs, "inputs failed": failed})
     for path in box.project.glob("input*") if done.returncode else ():
-        print(f"{path.name}: {path.read_bytes()[:30_000]!r}")
+        print(f"{path.name}: {path.read_bytes()[:3000]!r}")
     assert done.returncode == 0, done.stderr[-3000:]
 
 

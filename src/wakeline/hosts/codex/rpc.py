@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from wakeline import __version__
+from wakeline.core.text import encodable
 from wakeline.system import batch, processes
 
 CONTROL_SOCKET = os.path.join("app-server-control", "app-server-control.sock")
@@ -35,13 +36,18 @@ class Server:
         while True:
             try:
                 reply = json.loads(self._receive())
-            except ValueError:
+            except (ValueError, RecursionError):
                 continue  # a wrapper's own output
             # The server's own requests, such as approvals, are for a person and get no answer.
             if isinstance(reply, dict) and reply.get("id") == self._calls and "method" not in reply:
                 if "error" in reply:
-                    raise RpcError(reply["error"].get("message", "unknown error"))
+                    raise RpcError(_message_of(reply["error"]))
                 return reply.get("result")
+
+
+def _message_of(error: object) -> str:
+    message = error.get("message") if isinstance(error, dict) else None
+    return encodable(message) if message and isinstance(message, str) else "unknown error"
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def _without_own_package(content: bytes) -> bytes:
         packages = manifest.pop("dependencies", {})
         if re.fullmatch(r"[\^~]?\d+\.\d+\.\d+", packages.get(_OWN_PACKAGE, "")):
             del packages[_OWN_PACKAGE]
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return content
     rest = [manifest, packages]
     return json.dumps(rest, sort_keys=True).encode() if any(rest) else b""
