@@ -1,10 +1,18 @@
 """The size and the seed of a long run, and its summary. scripts/trial loads this as a plugin."""
 
 import collections
+import itertools
 import os
+import random
 
 SEED = int(os.environ.get("WAKELINE_SEED", 1))
 SIZE = int(os.environ.get("WAKELINE_SIZE", 0))  # 0 in the ordinary check, which runs a sample
+
+
+def some_of(cases, count):
+    """That many, by the seed. None comes twice until each has come once."""
+    shuffled = random.Random(SEED).sample(cases, len(cases))
+    return list(itertools.islice(itertools.cycle(shuffled), count))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,4 +1,4 @@
-"""`pausing_daemon.py STEP`: the real daemon, which stops once at a step of a delivery.
+"""`pausing_daemon.py STEP`: the real daemon, which stops once at a step of its work.
 
 It prints a line there and goes on when its stdin closes, so a test can kill at that very point.
 """
@@ -9,8 +9,11 @@ import sys
 from wakeline.daemon import __main__, receipts
 from wakeline.daemon.engine import Engine
 from wakeline.daemon.world import World
+from wakeline.features.queue.admitting import Admitting
+from wakeline.features.task import steps as task_steps
 
 steps = set(sys.argv[1:])
+admitted = []  # the queue's tasks
 
 
 def reach(step):
@@ -28,7 +31,21 @@ def work(world, label, task, done, real=World.work):
         reach("handed")
         return result
 
+    if label.startswith("errand-") and len(admitted) == 2:
+        reach("next begun")  # committed, and its first keeper not yet started
     real(world, label, paused if label.startswith("wl-") else task, done)
+
+
+def close_wake(context, task, real=task_steps.close_wake):
+    real(context, task)
+    reach("first done")  # not yet committed
+
+
+def give_place(chore, task, real=Admitting._give_place):
+    real(chore, task)
+    admitted.append(task.id)
+    if len(admitted) == 2:
+        reach("next admitted")  # not yet committed
 
 
 def received(runtime, session, token, real=receipts.received):
@@ -42,4 +59,5 @@ def step(engine, real=Engine.step):
 
 
 World.work, receipts.received, Engine.step = work, received, step
+task_steps.close_wake, Admitting._give_place = close_wake, give_place
 __main__.main(["--service"])

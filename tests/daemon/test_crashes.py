@@ -1,29 +1,26 @@
 """SIGKILL at each step of each delivery route, on the real hosts: no silent loss, no second run.
 
-The check runs a sample, and WAKELINE_CRASHES=all every case.
+The check runs a sample. `scripts/trial kills` shares its size with test_task_crashes.py.
 """
 
-import contextlib
 import itertools
 import json
 import os
 import re
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
-import psutil
 import pytest
+from daemon import killing
+from harness import drivers
+from trials import SIZE, some_of
 
-from wakeline import hosts
 from wakeline.hosts.kit.fakes import Say, Shell
 
 MESSAGE = "Mind the gap."
 # "requested" is when the model has the message and has not answered; "tool" when a call runs.
 STEPS = ("committed", "handed", "receipt", "requested", "tool")
 ROUTES = [
-    *itertools.product(hosts.NAMES, ("closed", "idle", "busy")),
+    *itertools.product(drivers.NAMES, ("closed", "idle", "busy")),
     ("codex", "queue"),
     ("codex", "exec"),
 ]
@@ -42,7 +39,7 @@ SAMPLE = [
     ("claude", "closed", "daemon", "committed"),
     ("claude", "idle", "host", "handed"),
 ]
-CASES = EVERY if os.environ.get("WAKELINE_CRASHES") == "all" else SAMPLE
+CASES = some_of(EVERY, SIZE - SIZE // 2) if SIZE else SAMPLE
 
 
 def carries(request):
@@ -76,7 +73,9 @@ def victims(box, host, victim, daemon):
 
 
 @pytest.mark.parametrize(("name", "route", "victim", "step"), CASES)
-def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, victim, step):
+def test_a_killed_process_loses_and_doubles_nothing(
+    add_host, box, record_property, name, route, victim, step
+):
     box.settings("retry = false")
     host = add_host(name)
     let_go, killed = threading.Event(), threading.Event()
@@ -87,14 +86,7 @@ def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, 
 
     box.wakeline("disable")
     wake = box.json("send", "--session", session, "--if-closed", "resume", MESSAGE)["id"]
-    script = Path(__file__).with_name("pausing_daemon.py")
-    daemon = None
-    while not daemon or box.daemon_pid() != daemon.pid:
-        if not daemon or daemon.poll() is not None:  # a hook's daemon took the lock first
-            box.kill_daemon()
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            daemon = box.spawn(sys.executable, script, step, **pipes)
-            box.wait(lambda: daemon.poll() is not None or has_lock(box, daemon))  # noqa: B023
+    daemon = killing.start_pausing_daemon(box, step)
     box.wakeline("enable")
     if name == "opencode" or step not in ("committed", "handed"):
         let_go.set()
@@ -105,9 +97,7 @@ def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, 
     else:
         assert daemon.stdout.readline().decode().strip() == step
 
-    for process in box.wait(lambda: victims(box, host, victim, daemon), what=f"the {victim}"):
-        with contextlib.suppress(psutil.Error):
-            process.kill()
+    killing.kill(box.wait(lambda: victims(box, host, victim, daemon), what=f"the {victim}"))
     daemon.stdin.close()
     finish.touch()
     let_go.set()
@@ -120,16 +110,18 @@ def test_a_killed_process_loses_and_doubles_nothing(add_host, box, name, route, 
     in_history = json.dumps(last.body).count(MESSAGE)
     texts = " ".join(request.text for request in host.model.requests())
     sent = len(set(re.findall(rf"(wl-\w+)\)\W+n?{MESSAGE}", texts)))
-    print(f"outcome: {ended['state']}, in history {in_history}, sent {sent}")
+    outcome = f"kills in a delivery that ended {ended['state']}"
+    counts = {
+        "kills": 1,
+        f"kills on {name}": 1,
+        outcome: 1,
+        "wakes that the model got twice": sent > 1,
+    }
+    record_property("counts", counts)
     assert (ended["state"], in_history) in (("delivered", 1), ("unsure", 0), ("unsure", 1))
     assert ended["state"] == "delivered" or victim == "host"
     # A host can die between a request and writing it down. Then no answer was acted on.
     assert sent == 1 or (victim == "host" and step != "tool")
-
-
-def has_lock(box, daemon):
-    with contextlib.suppress(OSError):
-        return (box.state / "daemon.pid").read_text() == str(daemon.pid)
 
 
 def settled(box, wake):

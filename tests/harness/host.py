@@ -157,7 +157,7 @@ class Run:
 
     def __init__(self, host, name, command, prompt, **options):
         self._host, box = host, host.box
-        stdin, self._log = box.root / f"{name}.in", box.root / f"{name}.out"
+        stdin, self._log = (box.root / f"{host.name}-{name}.{end}" for end in ("in", "out"))
         stdin.write_text(prompt, encoding="utf-8")
         with stdin.open() as source, self._log.open("w") as log:
             streams = {"stdin": source, "stdout": log, "stderr": subprocess.STDOUT}

@@ -10,7 +10,7 @@ from harness.box import PATIENCE
 class Tui:
     def __init__(self, host, name, command, session=None, cwd=None, env=None):
         self._host, self._box, self._session = host, host.box, session
-        self._socket = self._box.root / f"{name}.sock"
+        self._socket = self._box.root / f"{host.name}-{name}.sock"
         self.opened, self.prompts = time.time(), []
         started = self._tmux(
             *("-f", "/dev/null", "start-server", ";"),
