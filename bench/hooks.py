@@ -27,7 +27,7 @@ def measure(rounds):
         box.wait_wake(state="waiting")
         cases = {
             "Each tool call, nothing due": McpClient(box).hook,
-            "Command hook: Codex `Stop`": partial(hook, "codex", "Stop"),
+            "Command hook: Codex `SessionEnd`": partial(hook, "codex", "SessionEnd"),
             "Command hook: Claude Code `UserPromptSubmit`": partial(
                 hook, "claude", "UserPromptSubmit"
             ),

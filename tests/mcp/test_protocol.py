@@ -133,14 +133,16 @@ served = server.Server(sys.argv[1], None)
 served.handle("initialize", {})
 served.handle("tools/list", {})
 sys.addaudithook(audit)
-served.handle("tools/call", {"name": "hook", "arguments": {
-    "event": "PostToolUse", "session_id": "s", "call": "c", "tool": "Bash", "output": "done",
-    "transcript_path": "sessions/rollout-2026-01-01T00-00-00-" + "a" * 36 + ".jsonl"}})
+for event in ("UserPromptSubmit", "PostToolUse", "Stop"):
+    served.handle("tools/call", {"name": "hook", "arguments": {
+        "event": event, "session_id": "a" * 36, "call": "c", "tool": "Bash", "output": "done",
+        "transcript_path": "sessions/rollout-2026-01-01T00-00-00-" + "a" * 36 + ".jsonl"}})
 print(*sys.modules)
 """
     done = box.run(sys.executable, "-B", "-c", watch, host)
     assert (done.returncode, done.stderr) == (0, "")
-    assert not {"click", "sqlite3", "subprocess", "psutil", "rich"} & set(done.stdout.split())
+    heavy = {"click", "sqlite3", "subprocess", "psutil", "rich", "dataclasses", "tomllib"}
+    assert not heavy & set(done.stdout.split())
 
 
 @pytest.mark.posix
