@@ -79,14 +79,13 @@ def test_a_killed_process_leaves_no_task_half_done(
     commit(box, {"shop.py": "old\n"})
     before = checkout_bytes(box)
     labels = ["one"] if step in AFTER_GIT else ["one", "two"]
-    if step in AFTER_GIT:
-        pause_git(box, AFTER_GIT[step])
-    else:
-        box.wakeline("disable")
+    box.wakeline("disable")
     for label in labels:
         host.model.push(Shell(f"echo {label} >> {label}; echo new > shop.py"), ending())
         supervise(host, "--queue", "--worktree", "--label", label, f"Work on {label}.")
     if step in AFTER_GIT:
+        pause_git(box, AFTER_GIT[step])
+        box.wakeline("enable")
         box.wait((box.root / "paused").exists)
     else:
         daemon = killing.start_pausing_daemon(box, step)
