@@ -208,3 +208,18 @@ def test_max_wait_counts_the_limit_and_not_the_time_in_the_queue():
         sim.host.limited_until = sim.now + limit
         sim.advance(2 * HOUR)
         assert sim.states() == {"a": state, "b": state}
+
+
+def test_a_task_that_now_has_started_waits_out_a_new_limit_at_rest_and_in_nobodys_way():
+    sim = Simulation()
+    hurried = sim.agent("hurried", headless=True, answers=["DONE {}"])
+    other = sim.agent("other", headless=True, answers=["DONE {}"], account="work")
+    sim.enqueue(hurried, "hurried", at=sim.now + 9 * HOUR)
+    sim.advance(10)
+    sim.hurry(sim.wakes(id="hurried")[0])
+    sim.limit(sim.agent("limited"), HOUR)
+    sim.enqueue(other, "other")
+    sim.advance(HOUR - 10)  # which fails on a busy loop
+    assert [given.session for given in sim.inputs()] == ["other"]
+    sim.advance(60)
+    assert len(sim.inputs(hurried)) == 1

@@ -62,7 +62,8 @@ class Admitting(Chore):
             return False
         if task.phase != "due" or self._rule_for(task) not in (*_OF_THE_ACCOUNT, *_OF_ITS_USER):
             return True
-        TASKS.refresh(self.db, task, has_place=False)
+        if not WAKES.get(self.db, task.id).forced:  # or it would be admitted again in every pass
+            TASKS.refresh(self.db, task, has_place=False)
         return False
 
     def _is_ready(self, task: Task) -> bool:
