@@ -9,7 +9,7 @@ import time
 import pytest
 from harness.box import WAKELINE
 
-from wakeline.hosts.kit.fakes import Limit, Say
+from wakeline.hosts.kit.fakes import Limit, Mcp, Say, Shell
 from wakeline.ipc import calm, inbox
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
@@ -57,6 +57,13 @@ def test_a_headless_limit_ends_the_calm(claude, box):
     become_calm(box)
     claude.model.push(Limit(1))
     claude.wait_woken(claude.run("Begin."))
+
+
+def test_an_agent_is_told_its_quota_though_no_daemon_has_seen_its_turn(claude, box):
+    become_calm(box)
+    claude.model.push(Shell("echo working"), Mcp("WakeStatus"))
+    session = claude.run("Begin.", *claude.unrestricted())
+    assert "used_percent" in claude.model.requests(session)[-1].text
 
 
 def test_a_killed_run_starts_a_daemon(claude, box):
