@@ -10,9 +10,10 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
+from harness.desktop import Desktop
 from harness.tasks import ending, supervise
 
-from wakeline.hosts.kit.fakes import ContextFull, Limit, Say, Shell
+from wakeline.hosts.kit.fakes import ContextFull, Limit, Raw, Say, Shell
 
 
 def waiting_in_a_terminal(opencode, box):
@@ -185,12 +186,35 @@ def test_a_login_in_a_variable_is_never_stored(opencode, box):
     assert not [path for path in stored if b"made-up-variable-key" in path.read_bytes()]
 
 
-@pytest.mark.parametrize("fate", ["gone", "hung"])
-def test_opencode_is_unharmed_by_a_broken_wakeline(opencode, box, fate):
-    program = box.script("broken", '[ "$1" = hook ] && echo nonsense && exec sleep 600')
+def replace_wakeline(opencode, script):
+    """Have the plugin start this shell script in wakeline's place."""
+    program = opencode.box.script("stand-in", script)
     plugin = opencode.home / "plugins" / "wakeline.js"
     installed = json.loads(plugin.read_text().split("const HOOK = ")[1].splitlines()[0])[0]
     plugin.write_text(plugin.read_text().replace(installed, str(program)))
+    return program
+
+
+def test_a_failed_run_is_known_as_headless_though_its_first_hook_is_late(opencode, box):
+    late = """
+        [ "$1" = hook ] || exec wakeline "$@"
+        payload=$(cat)
+        case $payload in *'"used"'*) mkdir "$HOME/late" && exec sleep 600 ;; esac
+        printf %s "$payload" | wakeline "$@"
+    """
+    replace_wakeline(opencode, late)
+    desktop, refused = Desktop(box), threading.Event()
+    opencode.model.push(Raw(400, {"error": {"message": "The flux is misaligned."}}, gate=refused))
+    opencode.start("Begin.")
+    box.wait((box.home / "late").exists)
+    refused.set()
+
+    desktop.wait_for("stopped on an error")
+
+
+@pytest.mark.parametrize("fate", ["gone", "hung"])
+def test_opencode_is_unharmed_by_a_broken_wakeline(opencode, box, fate):
+    program = replace_wakeline(opencode, '[ "$1" = hook ] && echo nonsense && exec sleep 600')
     if fate == "gone":
         program.unlink()
     opencode.model.push(Shell("echo still here"), Say("All well."))

@@ -113,7 +113,8 @@ export const Wakeline = async ({ client, directory }) => {
   const served = new Set()
   const telling = new Map()
   const providers = new Map() // session -> the one that a hook has been told of
-  const putOff = new Map() // session -> what is yet to be told of its turn's start
+  const untold = new Map() // session -> its turn's provider, until a hook has noted the launch
+  const putOff = new Map() // session -> the timer after which its turn's start is told
   let watcher, disposed
 
   const deliver = harmless(async (bell) => {
@@ -138,9 +139,15 @@ export const Wakeline = async ({ client, directory }) => {
   // A program's first prompt may be here before the hook's answer.
   const readyForPrompt = MAY_SERVE_PROGRAM && Promise.race([ready, pause(10_000)])
 
-  const tell = harmless(async (event, id, more) => {
+  // Hooks run side by side, and the daemon must know the launch when it reads how a turn ended.
+  // So each of them notes the launch until one has done so.
+  const tell = harmless(async (id) => {
     await ready
-    if (places) await hook({ event, session: id, root: rootOf(id), ...places, ...more })
+    if (!places) return
+    const provider = untold.get(id)
+    const event = provider ? "used" : "changed"
+    await hook({ event, session: id, root: rootOf(id), provider, ...places })
+    if (untold.get(id) === provider) untold.delete(id)
   })
 
   function mark(id, fields) {
@@ -154,19 +161,18 @@ export const Wakeline = async ({ client, directory }) => {
     if (telling.has(id)) return telling.set(id, true)
     do {
       telling.set(id, false)
-      const start = putOff.get(id)
       putOff.delete(id)
-      await tell(start?.provider ? "used" : "changed", id, start)
+      await tell(id)
     } while (telling.get(id))
     telling.delete(id)
   }
 
   // The start of a further turn is told with the next change, or once its request is on its way.
   async function tellLater(id) {
-    const start = {}
-    putOff.set(id, start)
-    await pause(1000)
-    if (putOff.get(id) === start) await tellChange(id)
+    const timer = pause(1000)
+    putOff.set(id, timer)
+    await timer
+    if (putOff.get(id) === timer) await tellChange(id)
   }
 
   function onEvent({ event: { type, properties } }) {
@@ -181,6 +187,7 @@ export const Wakeline = async ({ client, directory }) => {
       const mayWait = isFurtherTurn && isOrdinary(id)
       mark(id, status.type === "idle" ? { ...latest, asking: {}, provider: null } : latest)
       if (mayWait) return void tellLater(id)
+      if (status.type === "busy" && !OWN_RUN && !providers.has(id)) return // its request will tell
     } else if (/^(permission|question)\.asked$/.test(type)) {
       mark(id, { asking: { ...asking, [properties.id]: type.split(".")[0] } })
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
@@ -215,10 +222,10 @@ export const Wakeline = async ({ client, directory }) => {
       mark(sessionID, { ...payerOf(info), request: { at: Date.now() } })
       if (!OWN_RUN && marks.get(sessionID)?.provider !== id) {
         marks.set(sessionID, { ...marks.get(sessionID), provider: id })
-        const start = providers.get(sessionID) === id && putOff.get(sessionID)
+        const mayWait = providers.get(sessionID) === id && putOff.has(sessionID)
         providers.set(sessionID, id)
-        if (start) start.provider = { id, source, env }
-        else void tell("used", sessionID, { provider: { id, source, env } })
+        untold.set(sessionID, { id, source, env })
+        if (!mayWait) void tell(sessionID)
       }
     }),
     "shell.env": harmless(({ sessionID }, { env }) => {
@@ -234,7 +241,7 @@ export const Wakeline = async ({ client, directory }) => {
       for (const id of served) mark(id, { status: "idle", asking: {}, disposed })
       // The daemon sees the close of older sessions at its next look.
       const newest = [...served].filter((id) => !parents.has(id)).slice(-3)
-      const told = newest.map((id) => tell("changed", id))
+      const told = newest.map(tell)
       await Promise.race([Promise.all(told), pause(places ? 50 : 2000)])
     }),
   }
