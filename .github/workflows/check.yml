@@ -39,7 +39,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq tmux bubblewrap socat openssh-server
+          sudo apt-get install -qq tmux bubblewrap socat
           # The hosts' sandboxes and the tests' private network need user namespaces.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
@@ -63,7 +63,7 @@ jobs:
           key: portable-${{ runner.arch }}-${{ hashFiles('scripts/hosts.txt') }}
       - run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq tmux zsh fish bubblewrap socat openssh-server
+          sudo apt-get install -qq tmux zsh fish bubblewrap socat
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/check --portable
 

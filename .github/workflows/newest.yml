@@ -23,7 +23,7 @@ jobs:
           node-version: 22
       - run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq tmux zsh fish bubblewrap socat openssh-server
+          sudo apt-get install -qq tmux zsh fish bubblewrap socat
           # The hosts' sandboxes and the tests' private network need user namespaces.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/check --newest

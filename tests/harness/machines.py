@@ -14,11 +14,12 @@ import subprocess
 
 import psutil
 
-from harness.box import TOOLS, Box
+from harness.box import HOST_CACHE, TOOLS, Box
 from wakeline.machines import known
 
 _SEARCHED = "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
-SSH, SSHD = (shutil.which(name, path=_SEARCHED) for name in ("ssh", "sshd"))
+SSH = shutil.which("ssh", path=_SEARCHED)
+SSHD = shutil.which("sshd", path=f"{_SEARCHED}:{HOST_CACHE}/openssh/bin")  # see scripts/get-sshd
 SHELLS = {name: shutil.which(name) for name in ("sh", "bash", "zsh", "fish")}
 ACCOUNT, ACCOUNT_ID = "wakeline-test", "4242"
 
