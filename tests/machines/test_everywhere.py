@@ -42,7 +42,8 @@ def test_a_task_meets_a_limit_there_outlasts_the_connection_and_is_reported(lapt
 
     after_reset = threading.Event()
     codex.model.push(Limit(3), Shell("touch made", gate=after_reset), Say("All finished."))
-    task = ["supervise", "--fg", "--label", "night", "--until", "test -e made", PROMPT]
+    check = "wakeline machines list 2>refused; test -e made"
+    task = ["supervise", "--fg", "--label", "night", "--until", check, PROMPT]
     words = ["--on", "desk", "--cd", str(box.project), *task, "--", *codex.unrestricted()]
     following = mine.spawn(WAKELINE, *words, stderr=subprocess.PIPE, text=True)
     first = codex.model.wait_for(lambda request: request.refused)
@@ -56,6 +57,7 @@ def test_a_task_meets_a_limit_there_outlasts_the_connection_and_is_reported(lapt
     [row] = mine.json("report", *PATIENT)["sessions"]
     assert (row["machine"], row["session_id"], row["task_state"]) == ("desk", first.session, "done")
     assert row["answer"] == "All finished."
+    assert "cannot reach other machines" in (box.project / "refused").read_text()
     for verb, pattern in (
         ("report", r"(?s)\ndesk: night .* task done\n.*│ All finished\.\n"),
         ("sessions", r"NAME +MACHINE .*\nnight +desk "),
@@ -70,7 +72,7 @@ def test_a_bad_machine_costs_only_its_own_rows_which_name_the_cause(laptop, box)
     keep_daemon_away()
     with filling() as context:
         stuck = owe(context, "a", label=HOSTILE)
-        context.settle(stuck, "blocked", f"{HOSTILE}\nhere:")
+        context.settle(stuck, "blocked", f"{HOSTILE}\nhere: wakeline is stuck; see wakeline top")
     (box.root / "banner").write_text("Authorised users only\n")
     machine, mine = laptop.machine("well", box, settings=[f"Banner {box.root}/banner"]), laptop.box
     today = box.json("status")
@@ -114,13 +116,18 @@ def test_a_bad_machine_costs_only_its_own_rows_which_name_the_cause(laptop, box)
     text = mine.wakeline("status", *PATIENT).stdout
     assert re.findall(r"(?m)^\S.*", text) == ["here:", "well:", "rubbish:", "down:"]
     assert "\x1b" not in text and f"Send it: wakeline --on well now {stuck.id}" in text
+    assert "wakeline is stuck; see wakeline --on well top" in text
     text = mine.wakeline("report", *PATIENT).stdout
+    assert "see wakeline --on well top" in " ".join(text.split())
     assert "Send it: wakeline --on well now " in text and "down is left out: it cannot be" in text
 
     done = mine.wakeline("disable", *PATIENT, check=False)
     assert done.returncode == 1 and "NOT known to be disabled: rubbish, down." in done.stdout
     assert not box.json("status")["enabled"] and not mine.json("status")["enabled"]
     laptop.list_machines(well=programs["well"])
+    text = mine.wakeline("top", *PATIENT).stdout
+    assert "well: disabled, so nothing is sent; run: wakeline --on well enable" in text
+    assert "here: disabled, so nothing is sent; run: wakeline enable" in text
     assert mine.wakeline("enable", *PATIENT).stdout == "here: enabled\nwell: enabled\n"
     assert box.json("status")["enabled"]
 

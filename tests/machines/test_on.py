@@ -11,7 +11,8 @@ from harness.box import WAKELINE
 from harness.machines import SHELLS
 from harness.tui import Tui
 
-from wakeline.machines import adding, host_places
+from wakeline.core.errors import UserError
+from wakeline.machines import adding, host_places, known
 from wakeline.setup import origin
 from wakeline.system import homes
 
@@ -72,6 +73,7 @@ def test_machines_are_listed_and_removed_and_mistakes_are_named(laptop, box):
         ("machines add -oProxyCommand=x", 1, "for an option"),
         ("machines add you@-x", 1, "for an option"),
         ("machines add a;b", 1, "not a destination"),
+        ("machines add desk:22", 1, "ssh://USER@HOST:PORT"),
         ("machines add desk --name here", 1, "stands for this machine"),
         ("machines add off --name work", 1, "work is the name of desk"),
         ("machines add off", 1, "Connection refused"),
@@ -79,6 +81,10 @@ def test_machines_are_listed_and_removed_and_mistakes_are_named(laptop, box):
         ("--on wrok status", 1, "There are: work."),
         ("--on work supervise Work.", 1, "--on work --cd DIR"),
         ("--on work supervise --cd nowhere Work.", 1, "work: it has no folder nowhere"),
+        (f"--on work --cd {mine.home}/shop status", 1, "give: --cd '~/shop'"),
+        ("--on here status", 1, "stands for this machine"),
+        ("status --on work", 2, "--on goes before the command"),
+        ("--everywhere status", 2, "--everywhere goes after the command"),
         ("--on work mcp", 1, "no agent may"),
         ("--on work stauts", 2, "Did you mean"),
         (f"--on work send {'x' * 125_000}", 1, "pipe it in"),
@@ -100,7 +106,32 @@ def test_machines_are_listed_and_removed_and_mistakes_are_named(laptop, box):
     mine.wakeline("machines", "remove", "work")
     assert mine.json("machines", "list") == {"machines": []}
     (mine.state / "known-machines.json").write_text('[{"name": "a"}]')
-    assert "machines.json is damaged" in refusal(mine, "status", "--everywhere")[1]
+    code, errors = refusal(mine, "disable", "--everywhere")
+    assert code == 1 and "Only this machine is disabled" in errors and "is damaged" in errors
+    assert not mine.json("status")["enabled"]
+
+
+DESK = {"name": "desk", "destination": "you@desk", "program": "/bin/wakeline"}
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ({}, "it is not a list of machines"),
+        ([DESK, DESK], "two machines are called desk"),
+        ([DESK, {"name": "lab"}], 'entry 2 needs a line of text as its "destination"'),
+        ([DESK | {"path": "\ud800"}], 'entry 1 needs a line of text as its "path"'),
+        ([DESK | {"name": "my desk"}], "in entry 1, 'my desk' cannot be a machine's name"),
+        ([DESK | {"destination": "-x"}], "in entry 1, ssh would take '-x' for an option"),
+    ],
+)
+def test_a_mistake_in_an_edited_list_is_named(box, entries, cause):
+    box.state.mkdir(exist_ok=True)
+    (box.state / known.FILE).write_text(json.dumps([DESK]), encoding="utf-8-sig")
+    assert known.every() == [known.Machine("desk", "you@desk", "/bin/wakeline")]
+    (box.state / known.FILE).write_text(json.dumps(entries))
+    with pytest.raises(UserError, match=f"is damaged: {cause}"):
+        known.every()
 
 
 def test_the_advice_installs_from_where_this_copy_came_from(laptop, box, monkeypatch):
@@ -183,11 +214,13 @@ def test_a_jump_host_is_used_and_neither_prompts_nor_is_trusted_for_the_user(lap
 def test_only_attach_and_top_get_a_terminal_and_the_rest_is_text(laptop, box):
     laptop.machine("desk", box)
     shown = r'test -t 0 && test -t 1; printf "\033[2J$1: $? $COLUMNS\n" >&2; test $1 != top || cat'
+    shown += '; test $1 != logs || echo "Run: wakeline now a"'
     laptop.list_machines(desk=box.script("shows", shown))
     script = "echo wiped; for verb in attach logs; do wakeline --on desk $verb; done; echo ended; "
     script += "read -r line; wakeline --on desk top"
     tui = Tui(SimpleNamespace(box=laptop.box, name="on"), "on", ["sh", "-c", script])
-    tui.wait_for(re.compile(r"attach: 0\s+logs: 1 160\s+ended"))
+    tui.wait_for(re.compile(r"Begin its commands with: wakeline --on desk\)\s+ended"))
+    assert "attach: 0" in tui.screen() and "logs: 1 160" in tui.screen()
     assert "wiped" not in tui.screen()
     tui.keys("Enter")
     tui.wait_for("top: 0")
@@ -197,10 +230,12 @@ def test_no_agents_shell_reaches_a_machine(laptop, box):
     machine = laptop.machine("desk", box)
     laptop.list_machines(desk=WAKELINE)
     shells = ("CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "SANDBOX_RUNTIME")
+    shells += ("WAKELINE_OPENCODE_SESSION", "WAKELINE_JOB_ID", "WAKELINE_CONDITION_ID")
     verbs = ("status", "sessions", "report", "usage", "top", "task list", "disable", "enable")
     commands = ["--on desk status", "machines add desk", "machines list", "machines remove desk"]
     for number, words in enumerate([*commands, *(f"{verb} --everywhere" for verb in verbs)]):
-        code, errors = refusal(laptop.box, *words.split(), env={shells[number % 3]: "a"})
+        variables = {shells[number % len(shells)]: "a"}
+        code, errors = refusal(laptop.box, *words.split(), env=variables)
         assert code == 1 and "cannot reach other machines" in errors, words
     assert "onnection" not in machine.log.read_text() and machine.logins() == 0
     assert laptop.box.json("status")["enabled"]

@@ -5,7 +5,7 @@
 - An agent cannot accept that a resume lacks what a client had restricted.
 - An agent cannot accept a change to the project settings that a task's next session would load.
 - An agent cannot renew a task's ceiling, nor change the one on all tasks.
-- An agent cannot reach another machine, nor see or change the list of them.
+- An agent, a job or a task cannot reach another machine, nor see or change the list of them.
 - A subagent's MCP call cannot touch any schedule.
 - A sandboxed shell also cannot start a task, the daemon or a host.
 - One that is shut out of the store changes only its own session's wakes, by `sandbox_requests`.
@@ -19,11 +19,13 @@ from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
 from wakeline.hosts.api import AttachedShell, ConfirmedShell
+from wakeline.ipc import env_holders
 from wakeline.store import sessions
 from wakeline.store.database import Database
 from wakeline.system import paths, processes
 
 ASK_THE_USER = "Ask the user to run it in their own terminal."
+_IN_JOB_OR_TASK = ("WAKELINE_JOB_ID", "WAKELINE_CONDITION_ID", env_holders.VARIABLE)
 
 
 class Caller(NamedTuple):
@@ -113,8 +115,9 @@ def require_right_to_raise_ceilings() -> None:
 
 
 def require_right_to_reach_machines() -> None:
-    if agent() or is_sandboxed():
-        message = "An agent's shell cannot reach other machines through wakeline."
+    """A job or a task's check may lack the agent's variables, and still run the agent's code."""
+    if agent() or is_sandboxed() or any(name in os.environ for name in _IN_JOB_OR_TASK):
+        message = "An agent's shell, a job or a task cannot reach other machines through wakeline."
         raise UserError("not_for_agents", message, ASK_THE_USER)
 
 

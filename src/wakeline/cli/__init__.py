@@ -33,7 +33,10 @@ class _Verbs(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, _on.with_end_of_options(args))
+        try:
+            return super().parse_args(ctx, _on.with_end_of_options(args))
+        except click.NoSuchOption as error:
+            raise _on.explained(error) from None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -54,6 +57,8 @@ class _Verbs(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except click.NoSuchOption as error:
+            raise _on.explained(error) from None
         except OSError as error:
             failure = UserError("system_error", f"{error}.", "Run: wakeline doctor")
         except UserError as error:

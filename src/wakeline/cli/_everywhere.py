@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 
 from wakeline.core.durations import exact_duration
+from wakeline.core.errors import UserError
 from wakeline.core.result import Result
-from wakeline.machines import everywhere
+from wakeline.machines import everywhere, known
 from wakeline.machines.everywhere import Reply
 
 
@@ -75,7 +76,14 @@ def turn(enabled: bool, limit: float) -> Result:
     from wakeline.actions import switch
 
     verb = "enable" if enabled else "disable"
-    replies = everywhere.ask_all(verb, (), lambda: switch.turn(enabled).data, limit)
+    try:
+        replies = everywhere.ask_all(verb, (), lambda: switch.turn(enabled).data, limit)
+    except UserError as error:
+        if error.code != known.DAMAGED:
+            raise
+        switch.turn(enabled)
+        message = f"Only this machine is {verb}d. {error.message}"
+        raise UserError(error.code, message, error.hint) from None
     lines = [f"{reply.title}: {reply.error or f'{verb}d'}" for reply in replies]
     missed = ", ".join(reply.title for reply in replies if reply.error)
     if missed:

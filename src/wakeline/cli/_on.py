@@ -37,6 +37,18 @@ def with_end_of_options(args: list[str]) -> list[str]:
     return args
 
 
+def explained(error: click.NoSuchOption) -> click.UsageError:
+    """For an option that stands on the wrong side of the verb."""
+    is_before_verb = error.ctx is not None and error.ctx.parent is None
+    if error.option_name == "--on":
+        advice = "--on goes before the command, as in: wakeline --on NAME status"
+    elif error.option_name == "--everywhere" and is_before_verb:
+        advice = "--everywhere goes after the command, as in: wakeline status --everywhere"
+    else:
+        return error
+    return click.UsageError(advice, error.ctx)
+
+
 def _without_folder(folder: str | None, words: list[str]) -> tuple[str | None, list[str]]:
     """`--cd DIR` may also stand among the verb's own options, none of which has that name."""
     for place, word in enumerate(words if folder is None else ()):

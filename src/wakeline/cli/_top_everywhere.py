@@ -8,7 +8,7 @@ from wakeline.actions import status, top
 from wakeline.actions.status import Row
 from wakeline.cli._top_keys import Source
 from wakeline.hosts.values import Command
-from wakeline.machines import everywhere
+from wakeline.machines import everywhere, remedies
 from wakeline.machines.everywhere import Reply
 from wakeline.machines.watching import Watch
 
@@ -27,8 +27,9 @@ def to_draw(replies: Sequence[Reply]) -> Row:
     data["history"] = sorted(data["history"], key=lambda row: row["at"])[-top.EVENTS :]
     data["problems"] = [f"{reply.title}: {reply.error}" for reply in replies if reply.error]
     for reply in replies:
-        if not reply.error:
-            data["problems"] += [f"{reply.title}: {text}" for text in top.problems(reply.data)]
+        for problem in () if reply.error else top.problems(reply.data):
+            text = remedies.aimed_at(reply.machine, problem) if reply.machine else problem
+            data["problems"].append(f"{reply.title}: {text}")
     return data
 
 

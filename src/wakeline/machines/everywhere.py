@@ -77,4 +77,6 @@ def merge(verb: str, answers: Sequence[Reply]) -> Row:
 
 
 def for_screen(reply: Reply) -> Reply:
-    return reply._replace(data=replies.for_screen(reply.data)) if reply.machine else reply
+    if not reply.machine:
+        return reply
+    return reply._replace(data=replies.for_screen(reply.machine, reply.data))

@@ -14,6 +14,7 @@ from wakeline.core.text import one_line
 from wakeline.system import files, locks, paths
 
 FILE = "known-machines.json"
+DAMAGED = "damaged_machines"  # the code of the error for a file that cannot be read
 HERE = "here"  # stands for this machine in a merged view
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 # ssh puts the host and the user into a ProxyCommand unquoted, so neither may hold shell syntax.
@@ -32,21 +33,41 @@ def every() -> list[Machine]:
     callers.require_right_to_reach_machines()
     path = paths.state(FILE)
     try:
-        entries = json.loads(files.read(path) or b"[]")
-        machines = [Machine(*(entry[field] for field in Machine._fields)) for entry in entries]
-        for machine in machines:
+        return _parse(files.read(path) or b"[]")
+    except (ValueError, RecursionError) as cause:
+        hint = "Mend it, or delete it and add the machines again."
+        message = f"{path} is damaged: {str(cause).removesuffix('.')}."
+        raise UserError(DAMAGED, message, hint) from None
+
+
+def _parse(data: bytes) -> list[Machine]:
+    entries = json.loads(data)
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError("it is not a list of machines")
+    machines: dict[str, Machine] = {}
+    for number, entry in enumerate(entries, 1):
+        entry = {"path": "", "state_dir": "", **entry}
+        for field in Machine._fields:
+            if not isinstance(entry.get(field), str) or not entry[field].isprintable():
+                raise ValueError(f'entry {number} needs a line of text as its "{field}"')
+        machine = Machine(*(entry[field] for field in Machine._fields))
+        try:
             check_name(machine.name)
             check_destination(machine.destination)
-            if "\0" in "".join(machine):
-                raise ValueError("no command can hold a null character")
-    except (ValueError, TypeError, KeyError, RecursionError, UserError):
-        hint = "Mend it, or delete it and add the machines again."
-        raise UserError("damaged_machines", f"{path} is damaged.", hint) from None
-    return machines
+        except UserError as error:
+            raise ValueError(f"in entry {number}, {error.message}") from None
+        if machine.name in machines:
+            raise ValueError(f"two machines are called {machine.name}")
+        machines[machine.name] = machine
+    return list(machines.values())
 
 
 def named(name: str) -> Machine:
     machines = {machine.name: machine for machine in every()}
+    if name == HERE:
+        raise UserError(
+            "unknown_machine", f"{HERE!r} stands for this machine.", "It needs no --on."
+        )
     if name not in machines:
         choices = f"There are: {', '.join(machines)}. " if machines else ""
         hint = f"{choices}To add one, run: wakeline machines add DESTINATION"
@@ -57,8 +78,9 @@ def named(name: str) -> Machine:
 def listing() -> Result:
     """It connects to none of them."""
     machines = every()
-    width = max((len(machine.name) for machine in machines), default=0)
-    lines = [f"{m.name:<{width}}  {m.destination}  {one_line(m.program)}" for m in machines]
+    names = max((len(machine.name) for machine in machines), default=0)
+    places = max((len(machine.destination) for machine in machines), default=0)
+    lines = [f"{m.name:<{names}}  {m.destination:<{places}}  {m.program}" for m in machines]
     nothing = "No machine has been added. To add one, run: wakeline machines add DESTINATION"
     return Result({"machines": list(map(fields, machines))}, "\n".join(lines) or nothing)
 
@@ -101,7 +123,8 @@ def check_destination(destination: str) -> None:
     hint = "Give HOST, USER@HOST or ssh://USER@HOST:PORT, and put ssh's options in its own config."
     if re.search(r"(^|@|//)-", destination):
         raise UserError("bad_destination", f"ssh would take {shown} for an option.", hint)
-    if not _DESTINATION.fullmatch(destination):
+    has_bare_port = re.fullmatch(r"[^:]+:[0-9]+", destination)
+    if has_bare_port or not _DESTINATION.fullmatch(destination):
         raise UserError("bad_destination", f"{shown} is not a destination for ssh.", hint)
 
 

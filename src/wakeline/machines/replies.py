@@ -13,7 +13,7 @@ from wakeline.core.errors import UserError
 from wakeline.core.names import SHORT, project
 from wakeline.core.text import one_line, plain
 from wakeline.core.times import YEAR_3000, parse_rfc3339
-from wakeline.machines import scripts, ssh
+from wakeline.machines import remedies, scripts, ssh
 from wakeline.machines.known import Machine
 from wakeline.machines.links import Answer
 from wakeline.machines.ssh import NoAnswer
@@ -25,6 +25,11 @@ MOST_ITEMS = 10_000  # of one list
 DEEPEST = 20
 LONGEST_LINE, LONGEST_ANSWER = 1000, 100_000  # characters that are shown
 _SPOKEN = ("answer", "question", "last_output")  # the fields that keep their line breaks
+# The fields that are wakeline's own sentences, and so may suggest a command.
+_ADVISING = (
+    *("reason", "notes", "obstacle", "why", "detail"),
+    *("problem", "problems", "sleep_warning", "last_result"),
+)
 
 
 class Maybe(NamedTuple):
@@ -159,7 +164,8 @@ def read(machine: Machine, verb: str, answer: Answer) -> Row:
     reply = _parse(answer.output)
     if isinstance(reply.get("error"), dict):
         said = (str(reply["error"].get(part) or "") for part in ("message", "hint"))
-        raise NoAnswer(f"its wakeline says: {one_line(' '.join(said), 400)}")
+        sentence = remedies.aimed_at(machine.name, one_line(" ".join(said), 400))
+        raise NoAnswer(f"its wakeline says: {sentence}")
     try:
         _check_limits(reply, DEEPEST)
         _fit(reply, SHAPES[verb], "reply")
@@ -170,19 +176,20 @@ def read(machine: Machine, verb: str, answer: Answer) -> Row:
     return reply
 
 
-def for_screen(value: Any, name: str = "") -> Any:
+def for_screen(machine: str, value: Any, name: str = "") -> Any:
     """A copy in which no string can move the cursor, or pass for a line of another machine's."""
     if isinstance(value, dict):
-        return {one_line(key): for_screen(member, key) for key, member in value.items()}
+        return {one_line(key): for_screen(machine, item, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [for_screen(item, name) for item in value]
+        return [for_screen(machine, item, name) for item in value]
     if not isinstance(value, str):
         return value
     if name in _SPOKEN:
         return plain(value if len(value) < LONGEST_ANSWER else _both_ends(value))
     if name in ("run", "review"):  # they are to be copied, so their spaces stay
         return plain(value).replace("\n", " ")
-    return one_line(value, LONGEST_LINE)
+    line = one_line(value, LONGEST_LINE)
+    return remedies.aimed_at(machine, line) if name in _ADVISING else line
 
 
 def _both_ends(text: str) -> str:

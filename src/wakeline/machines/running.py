@@ -13,7 +13,7 @@ from typing import IO, TextIO
 
 from wakeline.core.errors import UserError
 from wakeline.core.text import plain
-from wakeline.machines import known, scripts, ssh
+from wakeline.machines import known, remedies, scripts, ssh
 from wakeline.machines.known import Machine
 from wakeline.machines.links import ERRORS_KEPT, MOST_BYTES, Deadline, Link
 
@@ -38,7 +38,8 @@ def run(name: str, folder: str | None, words: Sequence[str]) -> int:
         if is_interactive and os.isatty(0) and not own & _NOT_FULL_SCREEN:
             script = scripts.to_run(machine, words, folder, marked=False)
             return _exit_code(subprocess.call(_command(machine, "-t", script)))
-        return _relay(machine, scripts.to_run(machine, words, folder, _screen_size()))
+        script = scripts.to_run(machine, words, folder, _screen_size())
+        return _relay(machine, script, _home_hint(folder))
     except ssh.NoAnswer as cause:
         raise Unreachable(name, str(cause)) from None
 
@@ -72,17 +73,16 @@ def _screen_size() -> dict[str, str]:
     return {"COLUMNS": str(size.columns), "LINES": str(size.lines)}
 
 
-def _relay(machine: Machine, script: str) -> int:
+def _relay(machine: Machine, script: str, hint_if_not_started: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that ssh is not left behind
     pipe = subprocess.PIPE
     process = subprocess.Popen(_command(machine, "-T", script), 0, stdout=pipe, stderr=pipe)
     assert process.stdout and process.stderr
-    errors = _Errors(process.stderr)
+    output, errors = _Output(sys.stdout), _Errors(process.stderr)
     try:
         first = _after_mark(process.stdout)
         if first is not None:
             errors.pass_on()
-            output = _Output(sys.stdout)
             output.write(first)
             for chunk in _chunks(process.stdout):
                 output.write(chunk)
@@ -94,8 +94,20 @@ def _relay(machine: Machine, script: str) -> int:
         raise ssh.NoAnswer(ssh.cause(machine.destination, code, errors.latest()))
     if first is None:
         cause = ssh.cause(machine.destination, code, errors.latest())
-        raise UserError("not_started", f"{machine.name}: {cause}")
+        raise UserError("not_started", f"{machine.name}: {cause}", hint_if_not_started)
+    if output.has_shown_a_command or errors.output.has_shown_a_command:
+        note = f"(That was {machine.name}. Begin its commands with: wakeline --on {machine.name})"
+        print(note, file=sys.stderr)
     return code
+
+
+def _home_hint(folder: str | None) -> str:
+    """A shell turns `--cd ~/shop` into this machine's home folder before wakeline sees it."""
+    home = os.path.expanduser("~")
+    if folder is None or not f"{folder}/".startswith(f"{home}/"):
+        return ""
+    quoted = scripts.quote(f"~{folder.removeprefix(home)}")
+    return f"That is this machine's home folder. For the one there, give: --cd {quoted}"
 
 
 def _after_mark(pipe: IO[bytes]) -> bytes | None:
@@ -125,10 +137,13 @@ class _Output:
     def __init__(self, stream: TextIO) -> None:
         self._stream, self._is_terminal = stream, stream.isatty()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.has_shown_a_command = False
 
     def write(self, data: bytes) -> None:
         if self._is_terminal:
-            self._stream.write(plain(self._decoder.decode(data)))
+            text = plain(self._decoder.decode(data))
+            self.has_shown_a_command |= remedies.are_in(text)
+            self._stream.write(text)
         else:
             self._stream.buffer.write(data)
         self._stream.flush()
@@ -140,7 +155,7 @@ class _Errors(threading.Thread):
     def __init__(self, pipe: IO[bytes]) -> None:
         super().__init__(daemon=True)
         self._pipe, self._latest = pipe, b""
-        self._output: _Output | None = None
+        self.output, self._is_passed_on = _Output(sys.stderr), False
         self._lock = threading.Lock()
         self.start()
 
@@ -148,13 +163,13 @@ class _Errors(threading.Thread):
         for chunk in _chunks(self._pipe):
             with self._lock, suppress(BrokenPipeError):
                 self._latest = self._latest[-ERRORS_KEPT:] + chunk
-                if self._output:
-                    self._output.write(chunk)
+                if self._is_passed_on:
+                    self.output.write(chunk)
 
     def pass_on(self) -> None:
         with self._lock:
-            self._output = _Output(sys.stderr)
-            self._output.write(self._latest)
+            self._is_passed_on = True
+            self.output.write(self._latest)
 
     def latest(self) -> str:
         return self._latest[-ERRORS_KEPT:].decode(errors="replace")

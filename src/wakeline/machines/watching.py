@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 
 from wakeline.core.text import one_line
-from wakeline.machines import everywhere, known, scripts
+from wakeline.machines import everywhere, known, remedies, scripts
 from wakeline.machines.everywhere import Reply
 from wakeline.machines.links import Deadline, Link
 from wakeline.machines.ssh import NoAnswer
@@ -48,7 +48,8 @@ class Watch:
         except NoAnswer as cause:
             said = str(cause)
         self._hurry[name].set()
-        return f"{name}: {one_line(said.removeprefix('wakeline: '), 600)}"
+        line = one_line(said.removeprefix("wakeline: "), 600)
+        return f"{name}: {remedies.aimed_at(name, line)}"
 
     def last_answer(self, name: str, wake_id: str) -> str:
         reply = everywhere.for_screen(self._ask(name, "report", [wake_id]))
