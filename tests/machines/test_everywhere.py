@@ -50,6 +50,7 @@ def test_a_task_meets_a_limit_there_outlasts_the_connection_and_is_reported(lapt
     assert PROMPT in first.text
     machine.cut()
     assert "desk: " in following.communicate()[1] and following.returncode == 255
+    box.wait(lambda: not box.running(lambda p: "--fg" in p.cmdline()), what="the watcher's end")
     after_reset.set()
     assert codex.wait_woken(first.session, count=2).time >= codex.model.resets_at
     mine.wakeline("--on", "desk", "wait", "night", "--timeout", "2m")

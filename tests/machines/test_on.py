@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from harness.box import WAKELINE
 from harness.machines import SHELLS
+from harness.scene import filling, keep_daemon_away, owe
 from harness.tui import Tui
 
 from wakeline.core.errors import UserError
@@ -224,6 +225,25 @@ def test_only_attach_and_top_get_a_terminal_and_the_rest_is_text(laptop, box):
     assert "wiped" not in tui.screen()
     tui.keys("Enter")
     tui.wait_for("top: 0")
+
+
+def test_an_interrupted_wait_leaves_no_process_there(laptop, box):
+    keep_daemon_away()
+    with filling() as context:
+        wake = owe(context, "a")
+    laptop.machine("desk", box)
+    program = box.script("its-own", f'WAKELINE_STATE_DIR={box.state} exec {WAKELINE} "$@"')
+    laptop.list_machines(desk=program)
+
+    def waiting_there():
+        return box.running(lambda process: process.cmdline()[-3:] == [WAKELINE, "wait", wake.id])
+
+    waiting = laptop.box.spawn(WAKELINE, "--on", "desk", "wait", wake.id)
+    box.wait(waiting_there)
+    waiting.terminate()
+    assert waiting.wait() == 1
+    box.wait(lambda: not waiting_there(), what="the end of the wait there")
+    assert [row["state"] for row in box.wakes()] == ["waiting"]
 
 
 def test_no_agents_shell_reaches_a_machine(laptop, box):

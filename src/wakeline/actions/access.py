@@ -10,7 +10,7 @@ from wakeline.actions import callers
 from wakeline.features.api import Context
 from wakeline.ipc import doorbell, inbox
 from wakeline.store import database, sessions, settings
-from wakeline.system import traces
+from wakeline.system import hang_ups, traces
 
 LONGEST_PAUSE = 0.5
 CATCH_UP_SECONDS = 20
@@ -57,5 +57,5 @@ def watching(timeout: float | None = None) -> Iterator[Context]:
         left = math.inf if timeout is None else began + timeout - time.monotonic()
         if left <= 0:
             return
-        time.sleep(min(pause, left))
+        hang_ups.sleep(min(pause, left))
         pause = min(pause * 1.2, LONGEST_PAUSE)

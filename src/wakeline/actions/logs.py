@@ -1,7 +1,6 @@
 """Finding and reading the log of a job, a condition or a task."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
@@ -11,6 +10,7 @@ from wakeline.features.job import jobs
 from wakeline.features.task import journal
 from wakeline.ipc import keepers
 from wakeline.store import database
+from wakeline.system import hang_ups
 
 _STEP = 65536
 
@@ -56,7 +56,7 @@ def read(log: Log, lines: int | None, follow: bool) -> Iterator[bytes]:
                 yield data
             if not growing:
                 return
-            time.sleep(0.2)
+            hang_ups.sleep(0.2)
 
 
 def _start_of_last(file: IO[bytes], lines: int) -> int:

@@ -28,7 +28,7 @@ from wakeline.store import database
 from wakeline.store.database import Database
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
-from wakeline.system import git
+from wakeline.system import git, hang_ups
 
 EXIT_CODES = {"done": 0, "blocked": 3, "paused": 3, "exhausted": 4}  # all else is 1
 STOP_SECONDS = 60
@@ -77,7 +77,8 @@ def follow(task_id: str, say: Callable[[str], None]) -> None:
                 return
             if held != (held := held_back(context, task_id)) and held:
                 say(f"Held back: {held}.")
-            time.sleep(pause := 0.05 if text else min(pause * 1.2, 2))
+            pause = 0.05 if text else min(pause * 1.2, 2)
+            hang_ups.sleep(pause)
 
 
 def held_back(context: Context, task_id: str) -> str:

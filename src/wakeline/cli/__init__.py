@@ -101,8 +101,10 @@ def main(ctx: click.Context, machine: str | None, folder: str | None) -> None:
     # It is taken out, so that a task's shells do not inherit it.
     if os.environ.pop(paths.OVER_SSH_VARIABLE, None):
         from wakeline.machines import host_places
+        from wakeline.system import hang_ups
 
         host_places.take_on()
+        hang_ups.watch_stdout()
     if ctx.invoked_subcommand is None and machine is not None:
         _on.run(ctx, [])
     if ctx.invoked_subcommand is None:
