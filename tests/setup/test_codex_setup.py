@@ -153,3 +153,20 @@ def test_the_releases_hooks_pass_doctor_and_setup_renews_them_in_place(codex, bo
 
     codex.setup()
     assert trust_by_owner(codex) == (["trusted"] * 8, {"echo theirs": "trusted"})
+
+
+def test_the_hooks_that_need_the_server_go_off_and_on_with_it(codex, box):
+    codex.setup()
+    config = codex.home / "config.toml"
+    config.write_text(config.read_text().replace("env_vars", "enabled = false\nenv_vars"))
+    box.wakeline("trust-hooks", check=False)
+    checks = box.json("doctor", "--host", "codex", check=False)["checks"]
+    assert [check["status"] for check in checks if check["name"] == "hook trust"] == ["ok"]
+    tui = codex.open()
+    tui.ask("Begin.")
+    tui.wait_for("Worked for")
+    assert "Hook failed" not in tui.screen()
+    tui.close()
+
+    codex.setup()
+    assert [hook["enabled"] for hook in listed(codex)] == [True] * 8

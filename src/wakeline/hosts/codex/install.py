@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeline.core.errors import UserError
 from wakeline.hosts import api
-from wakeline.hosts.codex import install_checks, install_hooks, install_trust
+from wakeline.hosts.codex import install_checks, install_hooks, install_policy, install_trust
 from wakeline.hosts.kit import hook_lines, installing, json_edit, skill, toml_edit
 from wakeline.hosts.kit.installing import FOREIGN, Check, Piece, Target, Unusable
 
@@ -94,7 +94,8 @@ class CodexInstaller(api.Installer):
             listed, complaints = install_trust.listed(connection, target)
             hooks = install_trust.ours(listed, target)
             findings = install_checks.obstacles(connection, target)
-            findings += install_trust.grant(connection, target, hooks)
+            lacks_server = install_policy.lacks_server(findings)
+            findings += install_trust.grant(connection, target, hooks, lacks_server)
         if findings:
             return findings
         if target.project and not any(hook["source"] == "project" for hook in hooks):

@@ -21,7 +21,8 @@ _OUR_PATTERN = re.compile(
 def checks(target: Target) -> Iterator[Check]:
     try:
         with install_trust.server(target) as connection:
-            answers = [*obstacles(connection, target), _trust(connection, target)]
+            answers = obstacles(connection, target)
+            answers.append(_trust(connection, target, install_policy.lacks_server(answers)))
     except UserError as error:
         answers = [Check("hook trust", "fail", error.message, error.hint)]
     yield from answers
@@ -60,7 +61,7 @@ def value_in(path: Path, place: tuple[str, ...]) -> Any:
         return None
 
 
-def _trust(connection: rpc.Server, target: Target) -> Check:
+def _trust(connection: rpc.Server, target: Target, lacks_server: bool) -> Check:
     name = "hook trust"
     hooks, complaints = install_trust.listed(connection, target)
     mine = install_trust.ours(hooks, target)
@@ -69,6 +70,7 @@ def _trust(connection: rpc.Server, target: Target) -> Check:
         fix = "Trust the folder in Codex, and run" if target.project else "Run"
         message = f"Codex does not load all of wakeline's hooks.{cause}"
         return Check(name, "fail", message, f"{fix}: {{setup}}")
+    mine = [hook for hook in mine if install_trust.is_wanted(hook, lacks_server)]
     for fault, found in (
         ("does not trust", [hook for hook in mine if hook["trustStatus"] != "trusted"]),
         ("has switched off", [hook for hook in mine if not hook["enabled"]]),

@@ -14,10 +14,7 @@ from wakeline.hosts.kit.installing import Check, Target
 from wakeline.system import batch
 
 _REQUIREMENTS = "Codex's requirements (requirements.toml, or your workspace's)"
-_NO_SERVER = (
-    f"{NO_TOOLS} Nor can it start a job from its sandbox, and Codex shows two of wakeline's hooks "
-    "as failed in each turn."
-)
+_NO_SERVER = f"{NO_TOOLS} Nor can it start a job from its sandbox."
 
 
 def obstacles(connection: rpc.Server, target: Target, as_plugin: bool) -> list[Check]:
@@ -25,6 +22,11 @@ def obstacles(connection: rpc.Server, target: Target, as_plugin: bool) -> list[C
     required = connection.call("configRequirements/read")["requirements"]
     settings = connection.call("config/read", {"cwd": str(target.project or target.home)})
     return [*_against_hooks(required, settings, as_plugin), *_against_server(target, settings)]
+
+
+def lacks_server(found: list[Check]) -> bool:
+    """Whether one of the `obstacles` keeps the MCP server off."""
+    return any(_NO_SERVER in obstacle.message for obstacle in found)
 
 
 def _against_hooks(required: Any, settings: Any, as_plugin: bool) -> Iterator[Check]:

@@ -70,14 +70,24 @@ def ours(hooks: list[dict[str, Any]], target: Target) -> list[dict[str, Any]]:
     ]
 
 
-def grant(connection: rpc.Server, target: Target, hooks: list[dict[str, Any]]) -> list[Check]:
+def is_wanted(hook: dict[str, Any], lacks_server: bool) -> bool:
+    """With no server to answer them, Codex would show two hooks as failed in each turn."""
+    asks_server_each_turn = not hook.get("command") and hook["eventName"] != "postToolUse"
+    return not (lacks_server and asks_server_each_turn)
+
+
+def grant(
+    connection: rpc.Server, target: Target, hooks: list[dict[str, Any]], lacks_server: bool
+) -> list[Check]:
     """Trust and enable these hooks, or say how where Codex cannot write its settings."""
-    grants = {
-        hook["key"]: {"trusted_hash": hook["currentHash"]}
-        | ({} if hook["enabled"] else {"enabled": True})
-        for hook in hooks
-        if hook["trustStatus"] != "trusted" or not hook["enabled"]
-    }
+    if lacks_server and target.project:  # the user's other folders may have the server
+        hooks = [hook for hook in hooks if hook["source"] == "project"]
+    grants = {}
+    for hook in hooks:
+        wanted = is_wanted(hook, lacks_server)
+        switch = {} if hook["enabled"] == wanted else {"enabled": wanted}
+        if switch or hook["trustStatus"] != "trusted":
+            grants[hook["key"]] = {"trusted_hash": hook["currentHash"], **switch}
     if not grants:
         return []
     config = target.home / "config.toml"
