@@ -5,12 +5,16 @@ import os
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from harness.box import WAKELINE
 
+from wakeline.hosts.claude import install
 from wakeline.hosts.kit.fakes import Limit, Mcp, Say, Shell
+from wakeline.hosts.kit.installing import Target
 from wakeline.ipc import calm, inbox
+from wakeline.ipc.outbox import Outbox
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
 
@@ -50,6 +54,19 @@ def test_a_terminal_starts_no_python_for_a_good_turn_and_a_daemon_for_a_limit(cl
     box.wait(lambda: has_daemon_run(box))  # asking for the status would start one
     box.wait_wake(kind="limit", state="waiting")
     assert not calm.lasts()
+
+
+def test_a_report_knows_of_a_good_turn_that_no_daemon_has_seen(claude, box):
+    session = claude.run("Begin.")
+    claude.model.push(Say("Which database?"))
+    box.wakeline("send", "--wait", "--session", session, "Ask me.")
+    become_calm(box)
+    assert box.json("report")["sessions"][0]["needs_you"]
+
+    claude.model.push(Say("Done. Anything else?"))
+    claude.run("The small one.", "--resume", session)
+    box.wait_quiet()
+    assert box.json("report")["sessions"][0]["needs_you"] is None
 
 
 @pytest.mark.hooks_alone
@@ -100,13 +117,45 @@ def test_notes_do_not_pile_up(box, bound):
 
 
 @pytest.mark.posix
-def test_a_start_that_is_put_off_is_shared_and_keeps_no_other_hook_waiting(box):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_start_that_is_put_off_is_shared_and_keeps_no_other_hook_waiting(box, is_killed):
+    box.wakeline("start")
+    become_calm(box)
     for _ in range(2):
         hook(box, "StopFailure", "from wakeline.ipc import doorbell; doorbell.SOON_SECONDS = 600")
-    assert len(box.processes()) == 1 and not has_daemon_run(box)
-    hook(box, "SessionEnd")
+    [copy] = box.processes()
+    assert not has_daemon_run(box)
+    if is_killed:  # as with its container
+        copy.kill()
+    hook(box, "Stop")
     box.wait_quiet()
     assert not inbox.pending()
+
+
+@pytest.mark.posix
+def test_one_line_serves_homes_that_share_their_skills_whatever_the_state_folder_is_called(box):
+    """Claude Code's own continue is dropped after a wake, also once it is calm again."""
+    state = box.root / """it's a "$HOME" `state`_*"""
+    (state / "outbox").mkdir(parents=True)
+    (state / calm.FILE).touch()
+    target = Target("claude", box.home / "first", None, {}, None, WAKELINE, str(state))
+    hooks = json.loads(install.plugin_files(target)["hooks"][1])["hooks"]
+    other = box.home / "second"
+    env = {"CLAUDE_CONFIG_DIR": str(other), "CLAUDE_CODE_SESSION_ID": "one"}
+
+    def fire(event, **fields):
+        payload = json.dumps({"hook_event_name": event, "session_id": "one", **fields})
+        line = hooks[event][0]["hooks"][0]["command"]
+        done = box.run("sh", "-c", line, env=env | {"CLAUDE_CODE_ENTRYPOINT": "cli"}, input=payload)
+        return done.stdout + done.stderr
+
+    own_continue = "Your claude.ai usage limit has reset."
+    assert fire("UserPromptSubmit", prompt=own_continue) == ""
+    assert not (state / "inbox").exists()
+    message = Path(Outbox("claude", str(other.resolve()), "one").path("message"))
+    (state / "outbox" / message.name).write_text("Wake up.")
+    assert fire("FileChanged") == "Wake up."
+    assert "already continued" in fire("UserPromptSubmit", prompt=own_continue)
 
 
 def test_opencode_puts_off_the_hooks_of_a_further_turn_and_still_tells_of_it(opencode, box):

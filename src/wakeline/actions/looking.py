@@ -19,3 +19,14 @@ def look(session: Session) -> Session:
     if presence.state == "open":
         return session._replace(presence="busy" if session.in_turn else "idle", detail="")
     return session._replace(presence=presence.state, detail=presence.detail)
+
+
+def with_later_turns(session: Session) -> Session:
+    """The session after the turns that no daemon has seen, such as good ones in a calm."""
+    try:
+        events = hosts.observer(session.host).observe(session, True).events
+    except Exception:  # whatever is wrong with one session must not cost the report
+        return session
+    for event in [event for event in events if event.at > session.active_at]:
+        session = session._replace(**turns.session_changes(session, event, ours=False))
+    return session

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from wakeline import hosts
-from wakeline.actions import access, callers, catalogue, naming, needs, resolver, waits
+from wakeline.actions import access, callers, catalogue, looking, naming, needs, resolver, waits
 from wakeline.actions.catalogue import Listed
 from wakeline.actions.needs import Need
 from wakeline.actions.sessions import identity, state_of
@@ -77,6 +77,9 @@ def _row(
     """The session's row. Unless `always`, it has one only if it needs its user."""
     db = context.db
     listed = catalogue.describe(db, session)
+    has_news = session.id and not listed.problem and listed.last_active_at > session.active_at
+    if has_news and not wakes.running(db, session.key):
+        session = looking.with_later_turns(session)
     state = state_of(listed)
     answer, problem = _answer(db, listed)
     wanted = needs.of_session(context, session, state, answer)

@@ -8,7 +8,7 @@ import os
 from wakeline.hosts import api
 from wakeline.hosts.claude import NAME, default_home, witness
 from wakeline.hosts.kit import launches
-from wakeline.ipc import inbox, notices
+from wakeline.ipc import calm, inbox, notices
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files
 
@@ -26,12 +26,13 @@ class ClaudeHooks(api.Hooks):
     def on_command(self, payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         home, event = default_home(os.environ), payload["hook_event_name"]
         box = Outbox(NAME, home, payload["session_id"])
+        marks = of_any_home(payload["session_id"])
         note = launches.note(home, payload["session_id"], payload.get("transcript_path"))
         note["haste"] = inbox.IF_NEEDED
         if event == "FileChanged":
             if not _may_be_rung() or not (message := box.take()):
                 return 0, "", None
-            box.touch("woken")
+            marks.touch("woken")
             return 2, message, None
         if event in ("SessionStart", "CwdChanged"):  # a `cd` drops the watch
             if event == "SessionStart":
@@ -45,15 +46,16 @@ class ClaudeHooks(api.Hooks):
             if is_terminal and (line := notices.current(box)):  # it is reopened during its limit
                 answer["systemMessage"] = f"wakeline: {line}"
             return 0, json.dumps(answer), note
-        if event == "UserPromptSubmit" and _is_second_turn(payload, box):
+        if event == "UserPromptSubmit" and _is_second_turn(payload, marks):
             reason = "wakeline has already continued this session."
             return 0, json.dumps({"decision": "block", "reason": reason}), None
         if event == "UserPromptSubmit":  # what this prints goes to the model with the prompt
             return 0, Outbox(NAME, home, payload["session_id"], for_prompt=True).take() or "", note
         if event in ("StopFailure", "SessionEnd") and "agent_id" not in payload:
-            files.remove(box.path("woken"))
+            files.remove(marks.path("woken"))
         if event == "StopFailure":  # a `-p` may kill this hook at any moment
             note["haste"] = inbox.SOON
+            calm.end()  # so that any later hook starts the daemon, should this one fail to
         if event == "SessionEnd" and not witness.ended(box, note["record"]):
             del note["haste"]
         if event == "SessionEnd" and payload.get("reason") == "clear":
@@ -68,7 +70,7 @@ class ClaudeHooks(api.Hooks):
 
     def on_host_gone(self) -> None:
         """It was killed, so no hook has told how its turn went. A new daemon looks for itself."""
-        from wakeline.ipc import calm, doorbell
+        from wakeline.ipc import doorbell
 
         if "CLAUDE_CODE_SESSION_ID" in os.environ and calm.lasts():
             doorbell.ring(exiting=True)
@@ -82,6 +84,11 @@ class ClaudeHooks(api.Hooks):
 
 
 ROLE = ClaudeHooks()
+
+
+def of_any_home(session_id: str) -> Outbox:
+    """For a mark that a hook's shell line tests. Several homes may share that line by a link."""
+    return Outbox(NAME, "", session_id)
 
 
 def _may_be_rung() -> bool:
@@ -114,7 +121,7 @@ def _launch(payload: Json, box: Outbox) -> dict[str, Any]:
     return fields | {"haste": inbox.SOON} if client else fields
 
 
-def _is_second_turn(payload: Json, box: Outbox) -> bool:
+def _is_second_turn(payload: Json, marks: Outbox) -> bool:
     """A wake does not cancel Claude Code's own continue, which would then repeat it."""
     own = str(payload.get("prompt")).startswith(_OWN_CONTINUE)
-    return own and os.path.exists(box.path("woken"))
+    return own and os.path.exists(marks.path("woken"))

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wakeline.hosts import api
-from wakeline.hosts.claude import install_checks
+from wakeline.hosts.claude import hook, install_checks
 from wakeline.hosts.claude.install_policy import SERVER, TOOLS
 from wakeline.hosts.kit import hook_lines, install_advice, installing, json_edit, skill
 from wakeline.hosts.kit.installing import DESCRIPTION, Check, Piece, Target
 from wakeline.ipc import calm
-from wakeline.ipc.outbox import Outbox
 from wakeline.system import user_files
 
 SKILL = skill.text(
@@ -108,7 +107,7 @@ def _unless_calm(target: Target) -> str:
     if sys.platform == "win32" or not target.state_dir:
         return ""
     state = Path(target.state_dir)
-    woken = Path(Outbox(target.host, str(target.home.resolve()), "_").path("woken")).name
+    woken = Path(hook.of_any_home("_").path("woken")).name
     start, _, end = woken.partition("_")
     woken = f'{shlex.quote(str(state / "outbox" / start))}"$CLAUDE_CODE_SESSION_ID"{end}'
     return f"[ -e {shlex.quote(str(state / calm.FILE))} ] && [ ! -e {woken} ] && exit 0; "
