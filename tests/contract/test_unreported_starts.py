@@ -1,6 +1,7 @@
 """A launch counts only for the turns of the process that a hook has reported."""
 
 import sys
+import threading
 
 import pytest
 from harness.host import Run
@@ -40,6 +41,25 @@ def test_a_session_continued_where_no_hook_could_report_is_not_resumed_outside(h
     box.wakeline("now", session)
     assert "start was not seen" in box.wait_wake(kind="limit", state="blocked")["reason"]
     assert host.woken() == [] and not host.can_write()
+
+
+@pytest.mark.parametrize("is_continued", [False, True])
+def test_a_killed_run_that_no_daemon_saw_has_only_its_own_turn(claude, box, is_continued):
+    """With no MCP server, as when the whole group is killed, nothing tells of its end."""
+    box.wait_quiet()
+    claude.model.push(Say("Never said.", gate=threading.Event()))
+    run = claude.start("Begin.", "--strict-mcp-config", *claude.unrestricted())
+    session = claude.model.wait_for(lambda request: "Begin." in request.text).session
+    record = box.wait(lambda: next(claude.home.glob(f"projects/*/{session}.jsonl"), None))
+    box.wait(lambda: b'"promptSource"' in record.read_bytes())
+    run.process.kill()
+    run.wait()
+    if is_continued:
+        command = [*without_hooks(box), *claude.headless_resume(session)]
+        Run(claude, "confined", command, "Go on inside.").wait()
+    box.wakeline("explain", session)
+    box.wait_quiet()
+    assert bool(launch_of(session)) != is_continued
 
 
 @pytest.mark.parametrize("name", ["codex", "opencode"])

@@ -1,10 +1,12 @@
 """Where a Claude Code session is, and what its transcript says."""
 
 import glob
+import json
 import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from wakeline.core.clients import is_program
@@ -46,7 +48,9 @@ class ClaudeObserver(api.Observer):
             return Observation([], payer.of(session, ""))
         process = (session.launch or {}).get("process")
         ended = process and not processes.is_alive(*process)  # asked before the last rows are read
-        reader.ended_at = witness.of(session).get("ended_at", math.inf)
+        if ended and reader.state.get("ended") != process:
+            reader.ended_at = _only_prompt_at(session, path)
+        reader.ended_at = witness.of(session).get("ended_at", reader.ended_at)
         reader.catch_up_on_client(path)
         seen = records.follow(reader, path, skip)
         if ended and not seen.more:
@@ -116,6 +120,22 @@ def running(home: str) -> Iterator[Json]:
             entry = files.read_json(path)
         if isinstance(entry, dict) and "sessionId" in entry and _same_process(entry, born):
             yield {"pid": int(pid), **entry}
+
+
+def _only_prompt_at(session: Session, path: str) -> float:
+    """A killed run does not say when it ended, but a plain `-p` takes only one prompt."""
+    start = witness.of(session)
+    if not start or not session.headless or session.client:
+        return math.inf
+    with open(path, "rb") as file:
+        lines, _ = records.read_lines(file, start["size"], file.seek(0, os.SEEK_END))
+    for line in lines:
+        with suppress(*records.MISSHAPEN):
+            row = json.loads(line)
+            # A fork begins with copies of earlier prompts.
+            if transcript.is_prompt(row) and records.moment(row) >= start["at"]:
+                return records.moment(row)
+    return math.inf
 
 
 def _service_at_turn(session: Session, seen: Observation) -> list[str]:

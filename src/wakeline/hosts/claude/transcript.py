@@ -52,7 +52,7 @@ class Transcript(records.Reader):
         (re.compile(rb'"type": ?"session-owner"'), lambda row: row["type"] == "session-owner"),
     )
 
-    ended_at = math.inf  # when the process of the session's launch left it, if a hook has said so
+    ended_at = math.inf  # a later prompt is known not to be of the process in the session's launch
 
     def catch_up_on_client(self, path: str) -> None:
         """Look once for the client in the rows that an earlier release has read."""
