@@ -1,0 +1,56 @@
+"""What Copilot CLI's errors mean.
+
+With a GitHub account an error has a code, and its words have the reset. With the user's own
+provider it has no code, and the provider's `retry-after` is only in the process log.
+"""
+
+from typing import NamedTuple
+
+from wakeline.core.events import Failure, FailureKind
+from wakeline.core.model import Json, Session
+from wakeline.core.reading import MAX_CHARACTERS, THROTTLE, read_as_limit
+from wakeline.hosts.copilot import process_log
+from wakeline.hosts.kit import failures, records
+
+FROM_LOG = "exact time from Copilot's log"
+# By a row's `errorType`, for when its words and its status say nothing.
+_KINDS: dict[str, FailureKind] = {
+    "authentication": "sign_in",
+    "quota": "blocked",
+    "context_limit": "context",
+    "rate_limit": "outage",
+}
+# An account's five-hour and weekly limits. Its other rate limits may be over in seconds.
+_WINDOWS = ("user_global_rate_limited", "user_weekly_rate_limited")
+_ON_ONE_MODEL = "user_model_rate_limited"
+
+
+class Request(NamedTuple):
+    """What earlier rows say of the request that failed."""
+
+    made_at: float
+    provider_said: str  # the provider's own error, as JSON
+
+
+def of_error(error: Json, at: float, session: Session, request: Request) -> Failure:
+    """The `data` of a `session.error` row."""
+    words = records.string(error["message"][:MAX_CHARACTERS])
+    status = int(error.get("statusCode") or 0)
+    code = str(error.get("errorCode") or "").partition(":")[0]  # a plan's name may follow
+    usual = _KINDS.get(error.get("errorType", ""), "other")
+    said = failures.from_text(words, at, session, status, usual)
+    if request.provider_said:
+        fuller = failures.from_text(f"{words} {request.provider_said}", at, session, status, usual)
+        said = fuller._replace(message=said.message)
+    if code in _WINDOWS:
+        reading = read_as_limit(words, at, failures.zone_of(session))
+        said = said._replace(source=failures.FROM_MESSAGE, **reading._asdict())
+    elif usual == "blocked" and said.reset_at is None:
+        said = failures.as_kind(said, "blocked")
+    if said.kind == "limit" or (status == 429 and said.kind == "outage"):
+        stated = process_log.retry_at(session, status, request.made_at, at)
+        if stated and (stated - at >= THROTTLE or (said.kind == "limit" and not said.reset_at)):
+            said = said._replace(kind="limit", reset_at=stated, source=FROM_LOG, slack=0)
+    if code == _ON_ONE_MODEL and said.kind == "limit":
+        return said._replace(model=session.model)
+    return said
