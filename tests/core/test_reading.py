@@ -139,6 +139,7 @@ def test_dress_does_not_change_the_reading(dress):
 
 KINDS = {
     "limit": [
+        "You've hit the rate limit for this model. Please wait for your limit to reset.",
         "You've hit your Opus limit",
         "Opus weekly limit reached ∙ resets Jun 14, 1pm",
         "You're out of extra usage · resets 4pm",
@@ -169,6 +170,8 @@ KINDS = {
         "403 The usage limit for gpt-5.1 on llm.shop.test was reached",
     ],
     "blocked": [
+        "You've run out of your included AI credits for the month.",
+        "You've reached your additional usage limit for your plan.",
         "Credit balance is too low",
         "You're out of usage credits. Run /usage-credits to keep using it",
         "Your org is out of usage · contact your admin",
@@ -193,6 +196,7 @@ KINDS = {
         "429 Limit reached - contact an admin to keep working",
     ],
     "sign_in": [
+        "Your GitHub credential has expired.",
         "400 API key not valid. Please pass a valid API key.",
         '400 {"code":"invalid_api_key"}',
         "Your SSO session has run out. Run aws sso login.",
@@ -219,6 +223,8 @@ KINDS = {
         "unexpected status 403 Forbidden: This key may not use that model",
     ],
     "transient": [
+        "No answer from the model; retried 3 times (waited 7.5 seconds). Last error: Unknown",
+        "No response was returned.",
         "stream disconnected before completion: stream closed before response.completed",
         "API Error: Stream idle timeout - partial response received",
         "API Error: The response exceeded the 32000 output token maximum.",
@@ -280,6 +286,7 @@ KINDS = {
         "Oops, the token limit exceeded. Try to shorten your prompt.",
     ],
     "other": [
+        "No answer from the model; retried 3 times. Last error: 400 There is no such model.",
         "",
         "Approaching usage limit · resets at 3pm",
         "You've used 90% of your weekly limit · resets Jun 14, 9am",

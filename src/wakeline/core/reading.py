@@ -81,7 +81,7 @@ _SIGN_IN = _AnyOf(
     r"(?:invalid|incorrect|wrong|bad|missing|no) (?:x-)?"
     r"(?:api[ -]?key|access token|bearer|credentials|authentication)",
     r"(?:api[ -]?key|(?:access|o?auth|authentication|bearer|refresh|security|session) token"
-    rf"|token is|credentials){_NEAR}(?:expired|revoked|invalid|incorrect|missing|not valid)",
+    rf"|token is|token may be|credentials?){_NEAR}(?:expired|revoked|invalid|incorrect|missing|not valid)",
     r"token (?:has )?expired|expired token|\bsso (?:session|login|token)|\b(?:aws|az|auth) login",
     rf"(?:could not|unable to|failed to) (?:load|locate|resolve){_NEAR}credentials",
     r"invalid (?:token|key)\b(?! [a-z])|\bkey (?:is invalid|is not valid|was reported as leaked)",
@@ -103,6 +103,7 @@ _CONTEXT = _AnyOf(
 _MONEY = _AnyOf(
     r"(?:credit|account) balance|insufficient (?:account )?(?:balance|credit|fund|quota)",
     r"out of (?:extra |usage |ai )?(?:credits|usage)|credits (?:depleted|exhausted)",
+    r"out of (?:your |included |ai ){1,3}credits|additional usage limit",
     r"credits are depleted|requires more credits|no (?:quota|credits|payment method)",
     r"(?:spend|spending|credit|billing) (?:hard )?(?:cap|limit)|exceeded budget",
     r"(?:budget|hard) (?:cap|limit)(?! must| of \d+(?![\d.]| ?usd))",
@@ -148,7 +149,7 @@ _COMES_BACK = _AnyOf(
 _DAILY = _AnyOf(r"per[ -]day|daily (?:quota|limit)")
 _QUOTA = _AnyOf(
     rf"quota{_NEAR}(?:{_SPENT}|used)|{_SPENT}{_NEAR}quota|exhausted your capacity",
-    r"limit (?:will )?resets?\b|premium requests? (?:allowance|limit)",
+    r"limit (?:will |to )?resets?\b|premium requests? (?:allowance|limit)",
 )
 _THROTTLED = _AnyOf(
     r"rate[ -]?limit|too many (?:requests|tokens)|throttl|resource (?:has been )?exhausted",
@@ -182,6 +183,7 @@ _CUT_OFF = _AnyOf(
     r"error (?:decoding response|while reading the server response)",
     r"tool call could not be parsed|malformed (?:tool|function) (?:call|use)",
     r"output token maximum|reason: max output tokens|output length error",
+    r"no response was returned|missing finish reason",
     r"(?:empty|malformed|unexpected) response|response (?:was|is) not valid json",
     r"json pars(?:e error|ing failed)|unexpected end of json|unexpected token.{0,40}not valid json",
 )
@@ -190,6 +192,8 @@ _DROPPED = _AnyOf(
     r"(?:stream|response) (?:was |has )?(?:disconnected|closed|error|failed|lost|reset|dropped"
     r"|ended|stalled|interrupted)"
 )
+# The host took it for a passing error, and has no better word for it.
+_GAVE_UP = _any_of(r"retried \d+ times|stopped after \d+ attempts|transient (?:api )?error")
 
 _ANY_STATUS = re.compile(rf"{_STATUS}([45]\d\d)\b")
 _PAGE = re.compile(r"<(?:!doctype html|html|head|body|title|h1)\b")
@@ -450,4 +454,5 @@ def _kind(words: str, hurried: bool) -> FailureKind:
         return "outage"
     if _FORBIDDEN.search(words):
         return "sign_in"
-    return "transient" if _DROPPED.search(words) else "other"
+    gave_up = _GAVE_UP.search(words) and not 400 <= _status(words) < 500
+    return "transient" if gave_up or _DROPPED.search(words) else "other"
