@@ -31,6 +31,7 @@ def place(host, content, home=None, session_id=None):
     path = {
         "codex": home / "sessions/2027/01/01" / f"rollout-2027-01-01T00-00-00-{session_id}.jsonl",
         "claude": home / "projects/-project" / f"{session_id}.jsonl",
+        "copilot": home / "session-state" / session_id / "events.jsonl",
     }[host]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

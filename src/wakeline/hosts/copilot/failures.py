@@ -13,6 +13,8 @@ from wakeline.hosts.copilot import process_log
 from wakeline.hosts.kit import failures, records
 
 FROM_LOG = "exact time from Copilot's log"
+CUT_SHORT = Failure("transient", "the model's answer was cut off at its output limit")
+OUT_OF_SESSION_CREDITS = Failure("other", "the session has used the AI credits that it was allowed")
 # By a row's `errorType`, for when its words and its status say nothing.
 _KINDS: dict[str, FailureKind] = {
     "authentication": "sign_in",
@@ -23,6 +25,7 @@ _KINDS: dict[str, FailureKind] = {
 # An account's five-hour and weekly limits. Its other rate limits may be over in seconds.
 _WINDOWS = ("user_global_rate_limited", "user_weekly_rate_limited")
 _ON_ONE_MODEL = "user_model_rate_limited"
+_ON_ONE_SESSION = "session_quota_exceeded"  # so it must not hold the account's other sessions
 
 
 class Request(NamedTuple):
@@ -37,11 +40,13 @@ def of_error(error: Json, at: float, session: Session, request: Request) -> Fail
     words = records.string(error["message"][:MAX_CHARACTERS])
     status = int(error.get("statusCode") or 0)
     code = str(error.get("errorCode") or "").partition(":")[0]  # a plan's name may follow
-    usual = _KINDS.get(error.get("errorType", ""), "other")
+    usual = _KINDS.get(error.get("errorType", ""), "context" if status == 413 else "other")
     said = failures.from_text(words, at, session, status, usual)
     if request.provider_said:
         fuller = failures.from_text(f"{words} {request.provider_said}", at, session, status, usual)
         said = fuller._replace(message=said.message)
+    if code == _ON_ONE_SESSION:
+        return failures.as_kind(said, "other")
     if code in _WINDOWS:
         reading = read_as_limit(words, at, failures.zone_of(session))
         said = said._replace(source=failures.FROM_MESSAGE, **reading._asdict())

@@ -30,6 +30,9 @@ FOLDER = "session-state"
 _HOOK_GUIDANCE = re.compile(r"Additional guidance from \w+ hooks:")
 _QUESTION_TOOLS = {"ask_user": "a question", "exit_plan_mode": "a plan to approve"}
 _PERMISSION = "a permission prompt"
+# The file has older words for a permission mode than the schema and a run's output have.
+_PERMISSION_MODES = {"off": "manual", "auto": "assisted", "on": "allow-all"}
+_SESSION_ID = re.compile(r"\(([0-9a-f-]{36})\)")
 
 
 def path_of(home: str, session_id: str) -> str:
@@ -120,7 +123,7 @@ class Record(records.Reader):
         self.state.pop("prompt", None)
 
     def _leave_turn(self) -> None:
-        for key in ("in_turn", "step", "asking", "paused", "provider_said"):
+        for key in ("in_turn", "step", "asking", "paused", "provider_said", "worked", "cut"):
             self.state.pop(key, None)
 
     def _start(self, data: Json) -> None:
@@ -144,24 +147,22 @@ class Record(records.Reader):
         self.pin(mode=records.string(data["newMode"]))
 
     def _change_permissions(self, data: Json) -> None:
-        self.pin(permissions=records.string(data["mode"]))
+        mode = data.get("mode") or data["allowAllPermissionMode"]
+        self.pin(permissions=records.string(_PERMISSION_MODES.get(mode, mode)))
 
     def _choose_agent(self, data: Json) -> None:
         self.pin(agent=_text(data, "agentName") or "")
 
     def _note_usage(self, data: Json) -> None:
-        self.pin(own_provider=bool(data["usage"].get("isByok")))
+        usage = data["usage"]
+        self.pin(own_provider=bool(usage.get("isByok")))
+        if usage.get("interactionType") != "conversation-compaction":  # which runs beside a turn
+            self.state["cut"] = usage.get("finishReason") == "length"
 
     def _note_hook(self, data: Json) -> None:
         """Only what an error's hook is given has the code from a user's own provider."""
-        given = data.get("input") or {}
-        if data["hookType"] == "errorOccurred" and given.get("sessionId") == self.session.id:
-            self.state["provider_said"] = records.string(given["error"]["message"])[:2000]
-
-    def _note_notice(self, data: Json) -> None:
-        """Copilot sends its queue at the reset. This row comes just before the limit's own."""
-        if data.get("infoType") == "rate_limit_pause":
-            self.state["paused"] = True
+        if data["hookType"] == "errorOccurred":
+            self.state["provider_said"] = records.string(data["input"]["error"]["message"])[:2000]
 
     def _note_permission(self, kind: str, data: Json) -> None:
         if kind == "permission.requested" and not data.get("resolvedByHook"):
@@ -181,6 +182,16 @@ class Record(records.Reader):
             self._leave_turn()
             yield events.TurnEnded(at, "died")
 
+    def _informed(self, data: Json, at: float) -> Iterator[Event]:
+        if data.get("infoType") == "rate_limit_pause":
+            # Copilot will send its queue at the reset. The limit's own row comes next.
+            self.state["paused"] = True
+        elif data.get("infoType") == "fork" and "failed_at" in self.state:
+            # A fork begins with a copy of every row. Its own notice ends with both ids.
+            named = _SESSION_ID.findall(data["message"])
+            if len(named) > 1 and named[-1] == self.session.id:
+                yield events.Copied(self.state["failed_at"], named[-2])
+
     def _prompted(self, data: Json, at: float) -> Iterator[Event]:
         if not (data.get("delivery") == "steering" and self.state.get("in_turn")):
             yield self._begin_turn(at)
@@ -190,6 +201,7 @@ class Record(records.Reader):
     def _begin_turn(self, at: float) -> Event:
         self._leave_turn()
         self.state["in_turn"] = True
+        self.state.pop("failed_at", None)
         return events.TurnStarted(at)
 
     def _step_began(self, data: Json, at: float) -> Iterator[Event]:
@@ -199,19 +211,28 @@ class Record(records.Reader):
         self.state.update(asked=at, step="asked")
 
     def _answered(self, data: Json, at: float) -> Iterator[Event]:
-        """One answer can take several rows."""
+        """One answer can take several rows. A turn's first may not be empty: an error follows."""
+        calls, words = data.get("toolRequests"), data.get("content")
+        if not (calls or words or self.state.get("worked")):
+            return
         if self.state.get("step") not in ("answered", "calling"):
-            self.state["step"] = "answered"
-            yield events.Progress(self.state.get("asked", at))
-        if data.get("toolRequests"):
+            self.state.update(step="answered", worked=True)
+            if calls or not self.state.get("cut"):
+                yield events.Progress(self.state.get("asked", at))
+        if calls:
             self.state["step"] = "calling"
-        if data.get("content"):
-            yield events.Said(at, records.string(data["content"]))
+        if words:
+            yield events.Said(at, records.string(words))
 
     def _step_ended(self, data: Json, at: float) -> Iterator[Event]:
         if self.state.pop("step", "") == "answered":
-            self._leave_turn()
-            yield events.TurnEnded(at, "ok")
+            yield self._end_turn(at, failures.CUT_SHORT if self.state.get("cut") else None)
+
+    def _end_turn(self, at: float, failure: events.Failure | None) -> Event:
+        self._leave_turn()
+        if failure:
+            self.state["failed_at"] = at
+        return events.TurnEnded(at, "failed" if failure else "ok", failure)
 
     def _task_completed(self, data: Json, at: float) -> Iterator[Event]:
         """In autopilot mode the last step calls a tool, which is given the last words."""
@@ -240,14 +261,18 @@ class Record(records.Reader):
         session = self.session._replace(model=self.current("model"))
         request = failures.Request(self.state.get("asked", at), self.state.get("provider_said", ""))
         failure, paused = failures.of_error(data, at, session, request), self.state.get("paused")
-        self._leave_turn()
-        yield events.TurnEnded(at, "failed", failure)
+        yield self._end_turn(at, failure)
         if paused:
             yield events.HostContinues(at, armed=True)
 
     def _aborted(self, data: Json, at: float) -> Iterator[Event]:
+        """Ctrl-C and SIGTERM have one reason, but only after a key does the step end first."""
+        if data.get("reason") == "autopilot_credit_limit":
+            yield self._end_turn(at, failures.OUT_OF_SESSION_CREDITS)
+            return
+        by_signal = data.get("reason") == "user_initiated" and "step" in self.state
         self._leave_turn()
-        yield events.TurnEnded(at, "interrupted")
+        yield events.TurnEnded(at, "died" if by_signal else "interrupted")
 
     def _compacted(self, data: Json, at: float) -> Iterator[Event]:
         if data.get("success"):
@@ -263,11 +288,11 @@ class Record(records.Reader):
         "subagent.selected": _choose_agent,
         "subagent.deselected": _choose_agent,
         "session.usage_record": _note_usage,
-        "session.info": _note_notice,
         "hook.start": _note_hook,
     }
     _HAPPENINGS: ClassVar[dict[str, Callable[["Record", Json, float], Iterator[Event]]]] = {
         "session.resume": _resumed,
+        "session.info": _informed,
         "user.message": _prompted,
         "assistant.turn_start": _step_began,
         "assistant.message": _answered,

@@ -32,6 +32,7 @@ def _named_by_flags(session: Session, subfolder: str) -> list[str]:
     for flag, values in hosts.launcher(session.host).FLAGS.parse(_flags(session)):
         if flag in project.FLAGS_FOR_FILES:
             named = [value for value in values if not value.lstrip().startswith("{")]
+            named = [value.removeprefix("@") for value in named]  # one host marks a path so
             places += [Path(os.path.normpath(Path(subfolder, value))).as_posix() for value in named]
     return places
 
