@@ -81,7 +81,8 @@ _SIGN_IN = _AnyOf(
     r"(?:invalid|incorrect|wrong|bad|missing|no) (?:x-)?"
     r"(?:api[ -]?key|access token|bearer|credentials|authentication)",
     r"(?:api[ -]?key|(?:access|o?auth|authentication|bearer|refresh|security|session) token"
-    rf"|token is|token may be|credentials?){_NEAR}(?:expired|revoked|invalid|incorrect|missing|not valid)",
+    rf"|token is|token may be|credentials?){_NEAR}"
+    r"(?:expired|revoked|invalid|incorrect|missing|not valid)",
     r"token (?:has )?expired|expired token|\bsso (?:session|login|token)|\b(?:aws|az|auth) login",
     rf"(?:could not|unable to|failed to) (?:load|locate|resolve){_NEAR}credentials",
     r"invalid (?:token|key)\b(?! [a-z])|\bkey (?:is invalid|is not valid|was reported as leaked)",
