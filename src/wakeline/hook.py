@@ -36,6 +36,8 @@ def main(arguments: list[str]) -> int:
         event = _event_of(payload)
         if "--report-only" in options:
             payload["report_only"] = True
+        if _is_run_by_another(host):
+            return 0
         code = _answer(host, payload)
     except Exception as error:
         # A host may have ended before its hook, and then there is nothing to serve.
@@ -52,6 +54,12 @@ def _event_of(payload: Json) -> str:
     """The event's name, if it is fit to be part of a file's name."""
     name = str(payload.get("hook_event_name") or payload.get("event") or "")
     return name if name.isascii() and name.isalpha() and len(name) <= 32 else ""
+
+
+def _is_run_by_another(host: str) -> bool:
+    """Whether another host has loaded this one's hooks, and so runs them for its own sessions."""
+    others = (hosts.info(name) for name in hosts.NAMES if name != host)
+    return any(other.hook_variable in os.environ for other in others if other.hook_variable)
 
 
 def _answer(host: str, payload: Json) -> int:

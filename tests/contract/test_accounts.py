@@ -94,6 +94,10 @@ def log_in(host, account, token="first"):
         host.model.account = account
         login = host.model.login()
         login["tokens"]["refresh_token"] = f"made-up-{token}"
+    elif host.name == "copilot":
+        user = {"host": "https://github.com", "login": account}
+        host.configure({"lastLoggedInUser": user, "loggedInUsers": [user]}, "config.json")
+        return  # its token goes into the system's keychain
     else:
         tokens = {"access": f"made-up-{token}", "refresh": f"made-up-{token}", "expires": 2**42}
         login = {"fake": {"type": "oauth", "accountId": account, **tokens}}
@@ -135,6 +139,11 @@ def give_key(host, key, url=None):
         providers = tomllib.loads((host.home / "config.toml").read_text())["model_providers"]
         providers["fake"] |= {"base_url": f"{url}/v1", "experimental_bearer_token": key}
         host.configure({"model_providers": providers})
+    elif host.name == "copilot":
+        provider = {"name": "fake", "type": "openai", "baseUrl": f"{url}/v1", "apiKey": key}
+        models = [{"id": "usual", "provider": "fake"}]
+        host.configure({"providers": [provider], "models": models}, "providers.json")
+        host.set_variables(COPILOT_PROVIDER_BASE_URL="", COPILOT_MODEL="fake/usual")
     else:
         providers = json.loads((host.home / "opencode.json").read_text())["provider"]
         providers["fake"]["options"] = {"baseURL": f"{url}/v1", "apiKey": key}

@@ -116,10 +116,14 @@ def test_a_reply_never_answers_an_approval(host, box):
     elif host.name == "opencode":
         flags = []
         host.configure({"permission": {"bash": "ask"}})
+    elif host.name == "copilot":
+        flags = []
     host.model.push(asking)
     tui = host.open(*flags)
     session = tui.ask("Begin.").session
-    tui.wait_for(re.compile("Would you like to run|Do you want to proceed|Permission required"))
+    tui.wait_for(
+        re.compile("Would you like to run|Do you want to (proceed|run|allow)|Permission required")
+    )
 
     refusal = box.json("reply", session, "yes", check=False)["error"]
     assert "approval" in refusal["message"]

@@ -109,8 +109,8 @@ class Host(ABC):
         path = self.box.home / self.login_file
         path.write_text(path.read_text() if path.exists() else "{}")
 
-    def setup(self):
-        return self.box.wakeline("setup", "--yes", "--no-service", "--host", self.name)
+    def setup(self, *flags):
+        return self.box.wakeline("setup", "--yes", "--no-service", "--host", self.name, *flags)
 
     def start(self, prompt, *flags, resume=None, **options):
         """Begin a headless run. `options` are `cwd` and `env`."""

@@ -15,6 +15,7 @@ HELP = {
     "codex": [[], ["exec"], ["resume"], ["fork"], ["exec", "resume"], ["exec", "review"]],
     "claude": [[]],
     "opencode": [[], ["run"], ["serve"], ["web"], ["acp"]],
+    "copilot": [[]],
 }
 
 

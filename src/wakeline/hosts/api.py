@@ -38,7 +38,7 @@ if TYPE_CHECKING:
         Spending,
     )
 
-NAMES = ("codex", "claude", "opencode")
+NAMES = ("codex", "claude", "opencode", "copilot")
 
 
 class HostInfo:
@@ -49,12 +49,15 @@ class HostInfo:
         env_prefixes: tuple[str, ...],
         default_home: Callable[[Mapping[str, str]], str],
         stop_key: str = "Esc",
+        hook_variable: str = "",
     ) -> None:
         self.name = name  # as in `NAMES`, and of its program
         self.title = title  # for people
         self.env_prefixes = env_prefixes  # of the variables to record for a resume
         self.default_home = default_home  # for a process with that environment
         self.stop_key = stop_key  # what a person presses to end its own wait for a reset
+        # For a host that also runs hooks that were written for others: what only its hooks get.
+        self.hook_variable = hook_variable
 
 
 class Hooks(ABC):
@@ -221,6 +224,9 @@ class Calls(ABC):
     SHOWS_SKILL = True  # the model sees its description, so the server needs no instructions
     WAITS_FOR_SERVER_GROUP = False  # the host's exit is slow while that process group has a member
 
+    def on_start(self) -> None:  # noqa: B027 - most hosts need nothing
+        """The host has started this server, which lives for as long as it has a use for it."""
+
     @abstractmethod
     def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:
         """The home and id of the root session behind a call, and whether a subagent made it."""
@@ -314,10 +320,18 @@ class Installer(ABC):
     NEEDS_TRUST: bool = False  # whether `activate` grants trust, and so is what `trust-hooks` runs
     HAS_CLIENTS: bool = False  # whether an editor can restrict it in ways that no file records
     HAS_QUOTA: bool = False  # whether `Observer.quota` can ever give a reading
+    EXTENSION: str = ""  # what `extension_pieces` are for and turn on, in sentences
 
     @abstractmethod
     def pieces(self, target: Target) -> dict[str, Piece]:
         """The files, by the name under which `doctor` reports each. Nothing is written."""
+
+    def extension_pieces(self, target: Target) -> dict[str, Piece]:
+        """Those that are installed only if the user asks. `pieces` then has them too."""
+        return {}
+
+    def has_extension(self, target: Target) -> bool:
+        return False
 
     def consent(self, target: Target) -> list[str]:
         """What the user agrees to beyond the files, in sentences."""

@@ -80,6 +80,8 @@ class Server:
         self._hook_trace = traces.of_hook(host or "", traces.TOOL_EVENT)
         try:
             self._hook = HookTool(host) if host else None
+            if host:
+                hosts.calls(host).on_start()
         except Exception as error:  # the listed tools can still say what is wrong
             traces.record(self._hook_trace, error)
             rpc.complain(error)

@@ -1,13 +1,14 @@
 """`setup` and `trust-hooks`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.result import Result
 from wakeline.hosts.kit.installing import Check, Piece, Target
 from wakeline.ipc import doorbell
-from wakeline.setup import changes, editors, service, showing, state, targets, welcome
+from wakeline.setup import changes, editors, extensions, service, showing, state, targets, welcome
 from wakeline.setup.targets import Choice
 from wakeline.system import environment, homes, paths, services, user_files
 
@@ -23,11 +24,19 @@ def setup(
     with_service: bool,
     linger: bool | None,
     resume_editors: editors.Offer | None = None,
+    extension: editors.Offer | None = None,
 ) -> Result:
-    chosen = targets.installed(choice)
+    present = targets.installed(choice)
     state.require_usable()
+    offers = [extensions.decided(target, extension or editors.Offer()) for target in present]
+    chosen = [target for target, _ in offers]
     pieces = pieces_of(chosen)
     planned, by_hand, notes = changes.plan(pieces)
+    unwanted = [piece for target in chosen for piece in extensions.unwanted(target)]
+    removal = changes.plan(unwanted, remove=True)
+    planned += removal.changes
+    notes += map(showing.to_take_out, removal.by_hand)
+    notes += [note for _, about_extension in offers for note in about_extension]
     notes += map(showing.to_add, by_hand)
     with_service = with_service and not choice.project
     if with_service and not services.manager().is_available():
@@ -93,9 +102,10 @@ def _in_words(finding: Check) -> str:
     return f"{finding.message} {finding.fix}".rstrip()
 
 
-def fragments(choice: Choice) -> Result:
+def fragments(choice: Choice, extension: bool | None = None) -> Result:
     """What `setup` would put in each file if it were empty, for an install by hand."""
-    found = {str(piece.path): piece.add(None) for piece in pieces_of(targets.find(choice))}
+    chosen = [replace(target, extension=extension) for target in targets.find(choice)]
+    found = {str(piece.path): piece.add(None) for piece in pieces_of(chosen)}
     texts = {path: text for path, text in found.items() if text}
     blocks = [f"==> {path} <==\n{text}" for path, text in texts.items()]
     last = "Merge each into the file that it names, then run: wakeline trust-hooks"

@@ -119,6 +119,23 @@ def is_suspended(pid: int) -> bool:
             return False
 
 
+def reads_terminal(pid: int) -> bool:
+    """Whether a terminal is the process's input. Only Linux tells that from having one at all."""
+    if sys.platform == "win32":
+        return True
+    if platforms.is_linux():
+        try:
+            return os.readlink(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
+        except OSError:
+            return True
+    import psutil
+
+    try:
+        return psutil.Process(pid).terminal() is not None
+    except psutil.Error:
+        return True
+
+
 def describe(pid: int) -> tuple[str, list[str], dict[str, str], int] | None:
     """A process's program, arguments, starting environment and parent, or None if unreadable.
 

@@ -178,6 +178,7 @@ class Record(records.Reader):
         self.state["asking"] = {other: what for other, what in asking.items() if other != key}
 
     def _resumed(self, data: Json, at: float) -> Iterator[Event]:
+        self.state["resumed_at"] = at
         if self.state.get("in_turn") and not data.get("alreadyInUse"):
             self._leave_turn()
             yield events.TurnEnded(at, "died")

@@ -11,9 +11,10 @@ class FlagTable:
     """Flags, separated by spaces, by how many values each takes. `|` joins two tables."""
 
     def __init__(
-        self, *, none: str = "", one: str = "", optional: str = "", several: str = ""
+        self, *, none: str = "", one: str = "", optional: str = "", several: str = "", any: str = ""
     ) -> None:
-        groups = {"none": none, "one": one, "optional": optional, "several": several}
+        """`several` is one or more, and `any` may be none."""
+        groups = {"none": none, "one": one, "optional": optional, "several": several, "any": any}
         self._takes = {flag: takes for takes, flags in groups.items() for flag in flags.split()}
 
     def __or__(self, other: FlagTable) -> FlagTable:
@@ -43,7 +44,7 @@ class FlagTable:
             else:
                 takes = self._takes.get(word, "none")
                 values = [rest.pop(0)] if rest and takes in ("one", "several") else []
-                most = {"several": len(words), "optional": 1}.get(takes, 0)
+                most = {"several": len(words), "any": len(words), "optional": 1}.get(takes, 0)
                 while rest and len(values) < most and not rest[0].startswith("-"):
                     values.append(rest.pop(0))
                 yield word, values

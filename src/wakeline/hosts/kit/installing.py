@@ -24,6 +24,7 @@ class Target:
     # A project is shared between machines, so it gets the bare name and no state folder.
     program: str = "wakeline"
     state_dir: str | None = None
+    extension: bool | None = None  # whether its user wants the host's; None leaves it as it is
 
     def command(self, *arguments: str) -> list[str]:
         """The command with which the host calls wakeline."""

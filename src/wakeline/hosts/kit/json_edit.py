@@ -77,6 +77,22 @@ def append(text: str | None, place: tuple[str, ...], value: object) -> str:
     return _insert(text, place, None, value)
 
 
+def put(text: str | None, place: tuple[str, ...], value: object) -> str:
+    """Set the value at `place`, creating its parents as needed."""
+    if not text or not text.strip():
+        text = "{}" + (text or "\n")
+    holder: Any = load(text)
+    for depth, key in enumerate(place):
+        if not isinstance(holder, dict):
+            raise Unusable(f'has a "{".".join(place[:depth])}" that is not an object')
+        if key not in holder:
+            for inner in reversed(place[depth + 1 :]):
+                value = {inner: value}
+            return _insert(text, place[:depth], key, value)
+        holder = holder[key]
+    return text if holder == value else replace(text, place, value)
+
+
 def replace(text: str, place: Place, value: object) -> str:
     node = _find(text, place)
     rendered = _render(text, value, _indent_at(text, node.begin))

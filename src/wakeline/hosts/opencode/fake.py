@@ -10,14 +10,13 @@ OpenCode has many providers, so each refusal follows one of them:
 The header `retry-after-ms: 0` is no provider's. It only spares a test OpenCode's pauses.
 """
 
-import json
 import math
 import time
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from wakeline.hosts.kit import fakes
+from wakeline.hosts.kit import chat_completions, fakes
+from wakeline.hosts.kit.chat_completions import error
 from wakeline.hosts.kit.fakes import Json, Limit, Reply, Request, Step
 
 CONFIG = Path(".config", "opencode")
@@ -93,7 +92,7 @@ class Fake(fakes.FakeModel):
             session=parent or own,
             model=body["model"],
             effort=body.get("reasoning_effort"),
-            text=_newest_input(body["messages"]),
+            text=chat_completions.newest_input(body["messages"]),
             body=body | {"user": own},
             purpose="turn" if body.get("tools") else "compact",
             subagent=parent is not None,
@@ -108,7 +107,7 @@ class Fake(fakes.FakeModel):
             case Limit() if self.host_waits:
                 seconds = max(math.ceil(step.resets_at - time.time()), 1)
                 wait = {"retry-after": str(seconds)}
-                return _error(429, _THROTTLED, wait, type="FreeUsageLimitError")
+                return error(429, _THROTTLED, wait, type="FreeUsageLimitError")
             case Limit():
                 fields: Json = {"type": "usage_limit_reached", "plan_type": "plus"}
                 if step.tells_reset:
@@ -116,19 +115,19 @@ class Fake(fakes.FakeModel):
                     fields |= {"resets_at": step.resets_at, "resets_in_seconds": seconds}
                 return self._failing(request, 429, "The usage limit has been reached", **fields)
             case fakes.Credits():
-                return _error(402, _NO_CREDITS, {}, code=402)
+                return error(402, _NO_CREDITS, {}, code=402)
             case fakes.Status(code) if code == 429 or code >= 500:
                 return self._failing(request, code, "scripted failure")
             case fakes.Status(code):
-                return _error(code, "scripted failure", {})
+                return error(code, "scripted failure", {})
             case fakes.ContextFull():
-                return _error(400, "Input is too large", {}, code="context_length_exceeded")
+                return error(400, "Input is too large", {}, code="context_length_exceeded")
             case fakes.Hang():
-                return Reply(events=[_chunk({"role": "assistant"})])
+                return chat_completions.beginning()
             case fakes.DroppedStream():
                 self._failing(request, 502, "scripted failure")
-                return Reply(events=[_chunk({"role": "assistant"})])
-        return Reply(events=[*_answer(step, request, self.bill(step, request)), "[DONE]"])
+                return chat_completions.beginning()
+        return chat_completions.answer(step, request, self.bill(step, request), "wakeline_")
 
     def verbatim(self, step: fakes.Raw, request: Request) -> Reply:
         """OpenCode also judges by the words whether to try again, so any reply may be repeated."""
@@ -138,57 +137,6 @@ class Fake(fakes.FakeModel):
         return reply
 
     def _failing(self, request: Request, status: int, message: str, **fields: object) -> Reply:
-        reply = _error(status, message, _AT_ONCE, **fields)
+        reply = error(status, message, _AT_ONCE, **fields)
         self._repeats[request.body["user"]] = request.body, [reply] * OWN_RETRIES
         return reply
-
-
-def _error(status: int, message: str, headers: Mapping[str, str], **fields: object) -> Reply:
-    return Reply(status, {"error": {"message": message, **fields}}, headers)
-
-
-def _answer(step: Step, request: Request, bill: fakes.Bill) -> list[Json]:
-    match step:
-        case fakes.Say():
-            return _ending({"content": step.words(request)}, "stop", bill)
-        case fakes.CutShort(why):
-            reason = "length" if why == "length" else "tool_calls"
-            return _ending({"content": "First I will"}, reason, bill)
-        case fakes.Shell(command, extra):
-            name, arguments = "bash", {"command": command, "description": "Run it", **extra}
-        case fakes.Mcp(tool, arguments):
-            name = f"wakeline_{tool}"
-        case fakes.Tool(name, arguments):
-            pass
-        case _:
-            raise TypeError(f"OpenCode's backend has no {step!r}")
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
-    return _ending({"tool_calls": [call]}, "tool_calls", bill)
-
-
-def _ending(delta: Json, reason: str, bill: fakes.Bill) -> list[Json]:
-    usage = {
-        "prompt_tokens": bill.input,
-        "prompt_tokens_details": {"cached_tokens": bill.cache_read},
-        "completion_tokens": bill.output + bill.reasoning,
-        "completion_tokens_details": {"reasoning_tokens": bill.reasoning},
-        "total_tokens": bill.total,
-    }
-    return [_chunk(delta), _chunk({}, finish_reason=reason) | {"usage": usage}]
-
-
-def _chunk(delta: Json, **fields: str) -> Json:
-    return {"choices": [{"index": 0, "delta": delta, **fields}]}
-
-
-def _newest_input(messages: list[Json]) -> str:
-    """What has come in since the model last spoke."""
-    texts: list[str] = []
-    for message in reversed(messages):
-        if message["role"] in ("assistant", "system"):
-            break
-        content = message.get("content") or ""
-        blocks = [{"text": content}] if isinstance(content, str) else content
-        texts[:0] = [block["text"] for block in blocks if "text" in block]
-    return "\n".join(texts)

@@ -9,7 +9,7 @@ def test_sessions_of_all_hosts_wait_at_once_and_a_limit_holds_back_only_its_own(
         host.model.limit(3600)
     sessions = [host.run("Begin.") for host in hosts]
     wakes = [box.wait_wake(session_id=session, state="waiting") for session in sessions]
-    assert sorted(wake["host"] for wake in wakes) == ["claude", "codex", "opencode"]
+    assert sorted(wake["host"] for wake in wakes) == ["claude", "codex", "copilot", "opencode"]
     for session in sessions:
         box.wakeline("send", "--session", session, "And this.")
 
@@ -23,4 +23,4 @@ def test_sessions_of_all_hosts_wait_at_once_and_a_limit_holds_back_only_its_own(
             assert box.wakes(id=its_wake["id"], state="waiting", due_at=its_wake["due_at"])
 
     box.wait_quiet()
-    assert [len(host.model.requests()) for host in hosts] == [2, 2, 2]
+    assert [len(host.model.requests()) for host in hosts] == [2, 2, 2, 2]

@@ -1,0 +1,29 @@
+"""Whose MCP call this is, in Copilot CLI. Each session has a server of its own.
+
+Its subagents use that server too, and nothing tells their calls from its own.
+"""
+
+from __future__ import annotations
+
+import os
+
+from wakeline.hosts import api
+from wakeline.hosts.copilot import PID_VARIABLE, SESSION_VARIABLE, default_home, registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wakeline.core.model import Json
+
+
+class CopilotCalls(api.Calls):
+    def on_start(self) -> None:
+        session_id, pid = os.environ.get(SESSION_VARIABLE, ""), os.environ.get(PID_VARIABLE, "")
+        if session_id.replace("-", "").isalnum() and pid.isdigit():
+            registry.enrol(default_home(os.environ), session_id, int(pid))
+
+    def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:
+        session_id = os.environ.get(SESSION_VARIABLE)
+        return (default_home(os.environ), session_id, False) if session_id else None
+
+
+ROLE = CopilotCalls()
