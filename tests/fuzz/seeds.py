@@ -2,6 +2,7 @@
 
 import json
 
+from harness import copilot_rows
 from harness.records import CAPTURES
 
 NOW = 1_798_230_000.0  # an hour after the captures
@@ -20,6 +21,33 @@ def codex():
     payload = {"type": "thread_settings_applied", "thread_settings": turn["payload"]}
     changed = json.loads(json.dumps({**turn, "type": "event_msg", "payload": payload}))
     return [*found, [found[0][0], turn, changed]]
+
+
+def copilot():
+    """The first ends in a limit."""
+    made, row = copilot_rows, copilot_rows.row
+    asking = [row(f"permission.{stage}", requestId="r") for stage in ("requested", "completed")]
+    refused = row("hook.start", hookType="errorOccurred", input={"error": {"message": "{}"}})
+    turns = [
+        made.failed_turn(made.account_limit()),
+        [made.prompt(), *made.step(made.usage(), *made.calls("ask_user"), *asking, made.result())],
+        [made.prompt(), *made.step(made.says()), row("session.compaction_complete", success=True)],
+        [*made.step(row("session.task_complete", summary="Done.")), row("abort", reason="x")],
+        [
+            *made.step(refused),
+            row("session.info", infoType="rate_limit_pause"),
+            made.error("rate_limit", "429 Slow down.", 429),
+            row("session.info", infoType="fork", message=f"({SESSION})"),
+        ],
+        [
+            row("session.resume", context={"cwd": "/project"}),
+            row("session.model_change", newModel="m", reasoningEffort="high"),
+            row("session.mode_changed", newMode="plan"),
+            row("session.permissions_changed", allowAllPermissionMode="on"),
+            row("subagent.selected", agentName="careful"),
+        ],
+    ]
+    return [made.stamped([made.start(), *turn]) for turn in turns]
 
 
 def opencode():

@@ -105,10 +105,11 @@ def _little_stack():
 
 
 def record(host, good, data):
+    """`good` ends in a limit."""
     session = records.place(host, data + b"\n")
     with Daemon(session) as daemon, open(session.record, "ab", buffering=0) as file:
         daemon.look()
-        file.write(records.capture(host, good))
+        file.write(good)
         assert daemon.look().failure.kind == "limit"
     os.remove(session.record)
 
@@ -271,6 +272,10 @@ def _rows(target, good):
     return target, functools.partial(mutate.of_rows, seeds=good), 1
 
 
+def _record(host, limited, good):
+    return _rows(functools.partial(record, host, limited), good)
+
+
 def _words(target, good):
     return target, functools.partial(mutate.of_words, seeds=good), 10
 
@@ -279,10 +284,11 @@ def _words(target, good):
 TARGETS = {
     **other_programs.TARGETS,
     **users_text.TARGETS,
-    "codex": _rows(functools.partial(record, "codex", "usage-limit"), seeds.codex()),
-    "claude": _rows(
-        functools.partial(record, "claude", "five-hour-limit"), seeds.captured("claude")
+    "codex": _record("codex", records.capture("codex", "usage-limit"), seeds.codex()),
+    "claude": _record(
+        "claude", records.capture("claude", "five-hour-limit"), seeds.captured("claude")
     ),
+    "copilot": _record("copilot", dump(seeds.copilot()[0]), seeds.copilot()),
     "opencode": _rows(opencode, seeds.opencode()),
     **{
         f"{host}-output": _rows(functools.partial(output, host), [rows])
