@@ -8,10 +8,12 @@ import time
 from contextlib import closing
 from functools import partial
 
+from harness import copilot_rows
 from harness.box import WAKELINE
 from harness.records import OPENCODE_TABLES, capture, place
 
 from bench.tools import medians, ms, seconds, user
+from wakeline import hosts
 from wakeline.core.model import Session
 from wakeline.hosts.opencode import database_file, default_home
 from wakeline.store import database, history, sessions
@@ -24,7 +26,7 @@ def recorded(host, count, at):
     """Sessions whose records were last written then."""
     if host == "opencode":
         return in_database(count, at)
-    content = capture(host, "normal-finish")
+    content = copilot_rows.finished() if host == "copilot" else capture(host, "normal-finish")
     found = [place(host, content) for _ in range(count)]
     for session in found:
         os.utime(session.record, (at, at))
@@ -63,7 +65,7 @@ def fill(box, host, old):
 
 
 def measure(rounds):
-    for host in ("codex", "claude", "opencode"):
+    for host in hosts.NAMES:
         with user() as small:
             fill(small, host, FEW)
             with user() as large:

@@ -38,6 +38,7 @@ SAMPLE = [
     ("codex", "closed", "keeper", "requested"),
     ("claude", "closed", "daemon", "committed"),
     ("claude", "idle", "host", "handed"),
+    ("copilot", "idle", "daemon", "handed"),
 ]
 CASES = some_of(EVERY, SIZE - SIZE // 2) if SIZE else SAMPLE
 

@@ -68,3 +68,8 @@ def stamped(rows, began=BEGAN):
 
 def dump(rows, began=BEGAN):
     return "".join(json.dumps(each) + "\n" for each in stamped(rows, began)).encode()
+
+
+def finished():
+    """The record of a session whose one turn went well."""
+    return dump([start(), prompt(), *step(usage(), says())])

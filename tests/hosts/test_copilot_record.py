@@ -26,7 +26,7 @@ from harness.copilot_rows import (
 from harness.records import place
 
 from wakeline.core import events
-from wakeline.hosts.copilot import capture, project, record, summary
+from wakeline.hosts.copilot import callers, capture, project, record, summary
 from wakeline.hosts.kit import captures, records
 from wakeline.hosts.values import Refused, UnreadableRecord
 
@@ -229,6 +229,14 @@ def test_a_subagent_changes_nothing_but_can_ask_for_permission():
 
     append(session, row("permission.completed", "child", requestId="r"))
     assert not record.waits_for(look(session)[1])
+
+
+def test_a_call_of_wakelines_tools_is_a_subagents_while_a_subagent_has_one_running():
+    call = {"toolCallId": "childs", "toolName": "wakeline-CronCreate"}
+    session = recorded(row("tool.execution_start", "child", **call))
+    assert callers.is_subagent(session.home, session.id)
+    append(session, row("tool.execution_complete", "child", **call), *calls("wakeline-CronList"))
+    assert not callers.is_subagent(session.home, session.id)
 
 
 @pytest.mark.parametrize("end", [result("Blue"), row("abort"), row("session.resume")])

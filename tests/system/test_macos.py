@@ -202,7 +202,7 @@ def test_a_refused_folder_is_named_in_status_long_before_the_reset(host, box):
 def test_a_session_whose_variables_read_as_empty_is_not_resumed(host, box):
     hiding = box.program("hiding", python(NO_ENVIRONMENTS, "wakeline")[2])
     for path in host.home.parent.rglob("*"):
-        if path.name in ("hooks.json", "wakeline.js"):
+        if path.name in ("hooks.json", "wakeline.js", "wakeline.json"):
             path.write_text(path.read_text().replace(WAKELINE, str(hiding)))
     trust = ["--dangerously-bypass-hook-trust"] if host.name == "codex" else []
     host.model.push(Limit(1))

@@ -11,10 +11,13 @@ from harness.tasks import ending, supervise, task
 from wakeline.hosts.kit.fakes import Limit, Shell
 
 IN_WORKSPACE = ["-s", "workspace-write"]
+FAILS_ON_TOUCH = {"preToolUse": [{"type": "command", "bash": "! grep -q touch"}]}
 NO_TOUCH = {
     "claude": {".claude/settings.local.json": '{"permissions": {"deny": ["Bash(touch *)"]}}'},
     "codex": {".codex/rules/own.rules": 'prefix_rule(pattern=["touch"], decision="forbidden")'},
     "opencode": {"opencode.json": '{"permission": {"bash": {"touch *": "deny"}}}'},
+    # A project can deny Copilot a command only by a hook that fails.
+    "copilot": {".github/hooks/own.json": json.dumps({"version": 1, "hooks": FAILS_ON_TOUCH})},
 }
 
 

@@ -38,6 +38,9 @@ def changed_by(change, top, host="claude", flags=()):
         ("opencode", "web/opencode.jsonc", True),
         ("opencode", ".opencode/tools/x.ts", True),
         ("opencode", ".opencode/.gitignore", False),
+        ("copilot", ".claude/settings.local.json", True),
+        ("copilot", ".github/hooks/x.json", True),
+        ("copilot", ".github/workflows/x.yml", False),
     ],
 )
 def test_what_a_host_loads_from_its_folder_and_those_above(tmp_path, host, path, counts):

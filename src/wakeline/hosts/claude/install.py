@@ -27,6 +27,11 @@ schedules.
 """,
 )
 _MOD_START = "export function register(on)"
+# Other hosts load a project's .claude/skills too, and may prefer it to their own skill.
+_IN_A_PROJECT = """\
+In any agent but Claude Code, those tools are `CronCreate`, `CronList` and `CronDelete`, and
+`run_in_background` is not needed.
+"""
 _ALLOW = ("permissions", "allow")
 _NO_HOOKS = ("disableAllHooks",)
 
@@ -46,7 +51,8 @@ class ClaudeInstaller(api.Installer):
         slower = _hooks_file(target, "")
         found["hooks"] = found["hooks"]._replace(still_works=lambda text: text == slower)
         found["mod"] = found["mod"]._replace(still_works=lambda text: _MOD_START in text)
-        found["skill"] = installing.skill(plugin / "SKILL.md", SKILL)
+        taught = SKILL + _IN_A_PROJECT if target.project else SKILL
+        found["skill"] = installing.skill(plugin / "SKILL.md", taught)
         found["settings"] = Piece(folder / "settings.json", _allow, _disallow, shared=True)
         if not target.project:
             found["quota reading"] = installing.leftover(target.home / "wakeline-quota.json")

@@ -1,6 +1,6 @@
 """Whose MCP call this is, in Copilot CLI. Each session has a server of its own.
 
-Its subagents use that server too, and nothing tells their calls from its own.
+Its subagents use that server too: see `callers.py`.
 """
 
 from __future__ import annotations
@@ -22,8 +22,10 @@ class CopilotCalls(api.Calls):
             registry.enrol(default_home(os.environ), session_id, int(pid))
 
     def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:
-        session_id = os.environ.get(SESSION_VARIABLE)
-        return (default_home(os.environ), session_id, False) if session_id else None
+        from wakeline.hosts.copilot import callers
+
+        home, session_id = default_home(os.environ), os.environ.get(SESSION_VARIABLE)
+        return (home, session_id, callers.is_subagent(home, session_id)) if session_id else None
 
 
 ROLE = CopilotCalls()

@@ -7,7 +7,6 @@ say of the session's settings goes into its pins:
     agent           the custom agent's name, or "" if it was deselected
     mode            "interactive", "plan" or "autopilot"
     permissions     "manual", "assisted" or "allow-all"
-    own_provider    whether its last answer came from the user's own provider
     version         of the Copilot CLI that began the session
 """
 
@@ -155,7 +154,6 @@ class Record(records.Reader):
 
     def _note_usage(self, data: Json) -> None:
         usage = data["usage"]
-        self.pin(own_provider=bool(usage.get("isByok")))
         if usage.get("interactionType") != "conversation-compaction":  # which runs beside a turn
             self.state["cut"] = usage.get("finishReason") == "length"
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import record
+from wakeline.hosts.copilot import NAME, record
 from wakeline.hosts.kit import records, summaries, tallies
 from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
 
@@ -23,7 +23,7 @@ class CopilotSummariser(api.Summariser):
         paths = records.changed_since(
             os.path.join(home, record.FOLDER), since, 1, ("events.jsonl",)
         )
-        sessions = (Session("copilot", home, Path(path).parent.name, record=path) for path in paths)
+        sessions = (Session(NAME, home, Path(path).parent.name, record=path) for path in paths)
         return summaries.newest_first(sessions, self.heading)
 
     def heading(self, session: Session) -> Heading:
