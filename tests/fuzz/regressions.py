@@ -39,6 +39,13 @@ def _codex():
     yield b"[" + b"[[[[[[[]]]]]]], " * (MAX_ROW // 16 - 1) + b"0]"
 
 
+def _copilot():
+    limited, asking, *_, chosen = seeds.copilot()
+    yield from _with(limited, cwd=[HALF, NUL], selectedModel=[HALF], message=[HALF], id=[HALF])
+    yield from _with(asking, toolCallId=[HALF, DEEP], requestId=[DEEP])
+    yield from _with(chosen, reasoningEffort=[DEEP], agentName=[HALF])
+
+
 def _opencode():
     turn, asked, waiting, failed, _ = seeds.opencode()
     yield from _with(turn, providerID=[HALF, "null"], id=[HUGE], variant=[DEEP])
@@ -75,6 +82,8 @@ CASES = {
     "codex": _codex,
     "claude": lambda: _with(capture("claude", "five-hour-limit"), cwd=[HALF, NUL], model=[HALF]),
     "opencode": _opencode,
+    "copilot": _copilot,
+    "copilot-output": lambda: _with(OUTPUT["copilot"], sessionId=[HALF, "null"], message=["1"]),
     "codex-output": lambda: _with(
         OUTPUT["codex"], thread_id=[HALF, "null"], text=["1"], command=["[1]"]
     ),

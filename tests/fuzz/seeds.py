@@ -91,6 +91,10 @@ OUTPUT = {
         {"type": "assistant", "message": _TEXT},
         {"type": "result", "subtype": "error_max_budget_usd"},
     ],
+    "copilot": [
+        {"type": "tool.execution_complete", "data": {"error": {"code": "denied", "message": "No"}}},
+        {"type": "result", "sessionId": SESSION},
+    ],
     "opencode": [
         {"type": "wakeline.session", "sessionID": "ses_one"},
         {"type": "wakeline.retry", "next": NOW * 1000},
