@@ -194,7 +194,7 @@ _DROPPED = _AnyOf(
     r"|ended|stalled|interrupted)"
 )
 # The host took it for a passing error, and has no better word for it.
-_GAVE_UP = _any_of(r"retried \d+ times|stopped after \d+ attempts|transient (?:api )?error")
+_GAVE_UP = _AnyOf(r"retried \d+ times|stopped after \d+ attempts|transient (?:api )?error")
 
 _ANY_STATUS = re.compile(rf"{_STATUS}([45]\d\d)\b")
 _PAGE = re.compile(r"<(?:!doctype html|html|head|body|title|h1)\b")
