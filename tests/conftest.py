@@ -46,8 +46,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_portable(item):
-    """A test on OpenCode is left out only to save time."""
-    return not _has(item, "linux_only") and not _drives(item, "opencode")
+    """A test on OpenCode or Copilot CLI is left out only to save time."""
+    is_costly = _drives(item, "opencode") or _drives(item, "copilot")
+    return not _has(item, "linux_only") and not is_costly
 
 
 def _is_in_portable_sample(item):

@@ -68,7 +68,7 @@ def test_esc_is_never_retried(host, box):
     session = tui.ask("Begin.").session
     box.wait((box.project / "started").exists)
     tui.esc()
-    tui.wait_for("nterrupted")
+    tui.wait_for(host.interrupted)
 
     box.wakeline("send", "--session", session, "Only this.")
     assert "Only this." in host.wait_woken().text

@@ -124,10 +124,12 @@ def test_a_session_has_its_generated_title_until_it_is_renamed(host, box, monkey
     if host.name == "opencode":
         host.configure({"agent": {}})
     terminal = host.open()
-    terminal.ask("Look into the failures of the login page.")
-    box.wait(lambda: list(by_name(box, "sessions")) == ["A session"])
-    assert by_name(box, "sessions")["A session"]["cwd"] == str(box.project)
+    prompt = "Look into the failures of the login page."
+    terminal.ask(prompt)
+    title = "A session" if host.makes_up_titles else prompt
+    box.wait(lambda: list(by_name(box, "sessions")) == [title])
+    assert by_name(box, "sessions")[title]["cwd"] == str(box.project)
     if host.name != "opencode":  # there, both titles are one column
-        box.wait(lambda: by_name(box, "report", terminal.session)["A session"]["answer"])
+        box.wait(lambda: by_name(box, "report", terminal.session)[title]["answer"])
         terminal.submit("/rename my own name")
         box.wait(lambda: list(by_name(box, "sessions")) == ["my own name"])

@@ -62,7 +62,7 @@ def test_a_killed_run_that_no_daemon_saw_has_only_its_own_turn(claude, box, is_c
     assert bool(launch_of(session)) != is_continued
 
 
-@pytest.mark.parametrize("name", ["codex", "opencode"])
+@pytest.mark.parametrize("name", ["codex", "copilot", "opencode"])
 def test_a_launch_outlasts_resumes_in_which_no_hook_could_report(add_host, box, name):
     host = add_host(name)
     session = host.run("Begin.", *host.unrestricted())

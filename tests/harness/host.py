@@ -35,6 +35,8 @@ class Host(ABC):
 
     name: str
     ready: str  # a pattern that the screen matches once the TUI takes a prompt
+    interrupted = "nterrupted"  # what the screen says after Esc
+    makes_up_titles = True  # else a session goes by its first prompt until it is renamed
     other_model: str  # not the default
     other_effort: str
     login_file: str  # in the user's home

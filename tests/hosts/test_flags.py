@@ -26,6 +26,9 @@ def test_every_flag_of_the_host_is_in_its_table(host, box):
         done = box.run(host.binary, *words, "--help")
         for line in re.findall(r"(?m)^ {2,6}(-[\w-]+(?:, -[\w-]+)*)", done.stdout + done.stderr):
             offered |= set(line.split(", "))
+    if host.name == "copilot":  # whose script for completion has the hidden ones too
+        script = box.run(host.binary, "completion", "bash").stdout
+        offered |= set(re.findall(r"(?<!\S)--[\w-]+", re.search(r'opts="-v (.*)"', script)[1]))
     assert len(offered) > 20
     assert offered - {*known, "-h", "--help", "-v", "-V", "--version"} == set()
 

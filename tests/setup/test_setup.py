@@ -127,6 +127,7 @@ def test_a_dry_run_and_print_show_the_text_and_write_nothing(box, claude_home, t
         ("claude", "settings.json", '{"env": {"KEY": "hush", "PIN": 73317331}}'),
         ("claude", "settings.json", '{\n  "apiKeyHelper": "echo \\"hush\\"" // hush\n}'),
         ("opencode", "tui.json", '{"plugin": ["https://me:hush@example.com/a"]}'),
+        ("copilot", "mcp-config.json", '{"mcpServers": {"a": {"env": {"KEY": "hush"}}}}'),
         ("codex", "hooks.json", '{"hooks": {"Stop": [{"hooks": [{"command": "KEY=hush a"}]}]}}'),
         ("codex", "config.toml", "mcp_servers = {a = {env = {KEY = 'hush'}}}"),
         ("codex", "config.toml", '[mcp_servers.wakeline]\ncommand="wakeline"\nx="""\nhush=\n"""'),

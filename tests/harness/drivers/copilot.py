@@ -22,6 +22,8 @@ class _Tui(Tui):
 class Driver(Host):
     name = "copilot"
     ready = r"/ commands"
+    interrupted = "cancelled by user"
+    makes_up_titles = False  # it asks no model for one while it is offline
     other_model = "gpt-5.5"
     other_effort = "high"
     login_file = ".copilot/config.json"

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from wakeline.hosts import api
-from wakeline.hosts.copilot import PID_VARIABLE, SESSION_VARIABLE, default_home, registry
+from wakeline.hosts.copilot import SESSION_VARIABLE, default_home, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 class CopilotCalls(api.Calls):
     def on_start(self) -> None:
-        session_id, pid = os.environ.get(SESSION_VARIABLE, ""), os.environ.get(PID_VARIABLE, "")
-        if session_id.replace("-", "").isalnum() and pid.isdigit():
-            registry.enrol(default_home(os.environ), session_id, int(pid))
+        session_id = os.environ.get(SESSION_VARIABLE, "")
+        if session_id.replace("-", "").isalnum():
+            registry.enrol(default_home(os.environ), session_id, registry.own_copilot())
 
     def owner(self, added: Json, meta: Json) -> tuple[str, str, bool] | None:
         from wakeline.hosts.copilot import callers

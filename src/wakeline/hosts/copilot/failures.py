@@ -4,6 +4,7 @@ With a GitHub account an error has a code, and its words have the reset. With th
 provider it has no code, and the provider's `retry-after` is only in the process log.
 """
 
+import re
 from typing import NamedTuple
 
 from wakeline.core.events import Failure, FailureKind
@@ -26,6 +27,7 @@ _KINDS: dict[str, FailureKind] = {
 _WINDOWS = ("user_global_rate_limited", "user_weekly_rate_limited")
 _ON_ONE_MODEL = "user_model_rate_limited"
 _ON_ONE_SESSION = "session_quota_exceeded"  # so it must not hold the account's other sessions
+_STATUS_LINE = re.compile(r'"?4\d\d [A-Za-z ]+"?')  # what stands for a body that is not JSON
 
 
 class Request(NamedTuple):
@@ -41,6 +43,10 @@ def of_error(error: Json, at: float, session: Session, request: Request) -> Fail
     status = int(error.get("statusCode") or 0)
     code = str(error.get("errorCode") or "").partition(":")[0]  # a plan's name may follow
     usual = _KINDS.get(error.get("errorType", ""), "context" if status == 413 else "other")
+    if _STATUS_LINE.fullmatch(request.provider_said) and status not in (401, 429):
+        # Copilot's own words then only guess, at an unknown model or a wrong key.
+        bare = failures.from_text(request.provider_said.strip('"'), at, session, status)
+        return failures.not_from_the_service(bare, status)
     said = failures.from_text(words, at, session, status, usual)
     if request.provider_said:
         fuller = failures.from_text(f"{words} {request.provider_said}", at, session, status, usual)
@@ -56,6 +62,7 @@ def of_error(error: Json, at: float, session: Session, request: Request) -> Fail
         stated = process_log.retry_at(session, status, request.made_at, at)
         if stated and (stated - at >= THROTTLE or (said.kind == "limit" and not said.reset_at)):
             said = said._replace(kind="limit", reset_at=stated, source=FROM_LOG, slack=0)
-    if code == _ON_ONE_MODEL and said.kind == "limit":
+    # A gateway to GitHub's models passes the code on.
+    if _ON_ONE_MODEL in f"{code} {request.provider_said}" and said.kind == "limit":
         return said._replace(model=session.model)
     return said

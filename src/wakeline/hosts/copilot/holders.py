@@ -88,6 +88,6 @@ def _has_moved_on(session: Session, pid: int) -> bool:
 
 def _described(session: Session, pid: int, since: float) -> Holder:
     process = processes.describe(pid)
-    if not process or NAME not in f"{process[0]} {process[1][:2]}":  # as in a container
+    if not process or not registry.is_copilot(process[0], process[1]):  # as in a container
         return Holder(0, session.headless, since)
     return Holder(pid, launch.is_plain_run(pid, process[1]), since)

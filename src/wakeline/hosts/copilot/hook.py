@@ -48,6 +48,9 @@ class CopilotHooks(api.Hooks):
             note |= launch.of_hook() | {"cwd": payload["cwd"], "names_run": True}
             paths.folder("outbox")
             files.write_json(box.path("started"), time.time())
+        if event == "SessionEnd" and payload.get("reason") == "user_exit":
+            paths.folder("outbox")
+            files.write_json(box.path("left"), [registry.own_copilot(), time.time()])
         if event == "UserPromptSubmit":
             return 0, _as_context(Outbox(NAME, home, session_id, for_prompt=True)), note
         if event == "PostToolUse":
@@ -63,7 +66,7 @@ class CopilotHooks(api.Hooks):
         home = default_home(env)
         if os.path.exists(_record(home, session_id)):
             return home, session_id
-        return home, _root_of(home, session_id, env.get(PID_VARIABLE, ""))
+        return home, _root_of(home, session_id, registry.own_copilot())
 
 
 ROLE = CopilotHooks()
@@ -83,7 +86,7 @@ def _as_context(box: Outbox) -> str:
     return json.dumps({"additionalContext": message}) if message else ""
 
 
-def _root_of(home: str, subagent: str, pid: str) -> str:
+def _root_of(home: str, subagent: str, pid: int) -> str:
     """The id in a subagent's shell names no stored session, but its root's record mentions it."""
     import glob
 

@@ -10,7 +10,7 @@ import os
 import re
 
 from wakeline.hosts import api
-from wakeline.hosts.copilot import ENV_PREFIXES, NAME, PID_VARIABLE, SESSION_VARIABLE
+from wakeline.hosts.copilot import ENV_PREFIXES, NAME, PID_VARIABLE, SESSION_VARIABLE, registry
 from wakeline.hosts.kit import launches, new_flags
 from wakeline.hosts.kit.flags import FlagTable
 from wakeline.system import environment, processes
@@ -40,7 +40,7 @@ _PASSING = (
 _RESTRICTING = FlagTable(
     none="--disallow-temp-dir --disable-builtin-mcps --no-custom-instructions --sandbox "
     "--assisted-approval --no-remote --no-remote-export --disable-remote-sessions "
-    "--disable-client-telemetry --no-auto-login --trust-folder",
+    "--disable-client-telemetry --no-auto-login",
     one="--agent --disable-mcp-server --plugin-dir --config-dir --max-ai-credits",
     any="--available-tools --secret-env-vars --additional-content-exclusion-policies",
 )
@@ -85,9 +85,10 @@ _ELSEWHERE = FlagTable(
     "--workspace",
     optional="--connect --ahp",
 )
+_TRUST = "--trust-folder"  # which loads the project's own rules, and is refused beside --resume
 _CARRIED = _RESTRICTING | _DENYING | _HARMLESS_TO_LACK | MODEL | MODE
 _DROPPED = _SAVED | _FOR_ONE_RUN
-FLAGS = _CARRIED | _DROPPED | _ELSEWHERE
+FLAGS = _CARRIED | _DROPPED | _ELSEWHERE | FlagTable(none=_TRUST)
 _ONLY_HEADLESS = ("-p", "--prompt", "--output-format", "-s", "--silent")
 _SERVING = ("--server", "--headless", "--managed-server", "--stdio", "--embedded-host")
 _FREE_FORM = r'"(env|headers)"\s*:'  # a table of an MCP server's, in which any name can be a key's
@@ -120,6 +121,8 @@ class CopilotLauncher(api.Launcher):
             return "it may hold a secret, which wakeline never stores; name a file instead"
         if flag in _ELSEWHERE:
             return "wakeline can only watch a session that runs on this machine"
+        if flag == _TRUST:
+            return "Copilot takes it only for a session's first run; trust the folder in Copilot"
         if flag in _SAVED:
             return "Copilot would write it into your settings; set it there yourself"
         if flag in _FOR_ONE_RUN:
@@ -132,8 +135,8 @@ ROLE = CopilotLauncher()
 
 def of_hook() -> dict[str, Any]:
     """What a hook's note says of the Copilot that runs it."""
-    pid = os.environ.get(PID_VARIABLE, "")
-    process = processes.describe(int(pid)) if pid.isdigit() else None
+    pid = registry.own_copilot()
+    process = processes.describe(pid) if pid else None
     if not process:
         return {"launch": None}
     binary, argv, env, _ = process
@@ -145,12 +148,14 @@ def of_hook() -> dict[str, Any]:
     for flag, values in options:
         if flag in _ELSEWHERE:
             launch["unrestorable"] = f"{flag}, which ties it to another machine"
+        elif flag == _TRUST:
+            launch["unrestorable"] = f"{flag}, which Copilot takes only for a session's first run"
         elif _holds_secret(flag, values):
             launch["unrestorable"] = f"an inline {flag} that may hold a secret (use a file)"
         elif flag in _CARRIED:
             launch["flags"] += [flag, *values]
     client = _client({flag for flag, _ in options}, env)
-    headless = client["is_program"] if client else is_plain_run(int(pid), argv)
+    headless = client["is_program"] if client else is_plain_run(pid, argv)
     return {"launch": launch, "client": client, "headless": headless}
 
 

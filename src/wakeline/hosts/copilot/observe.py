@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from wakeline.core.events import Received, TurnStarted
+from wakeline.core.events import Received, TurnEnded, TurnStarted
 from wakeline.core.model import Session
 from wakeline.hosts import api
 from wakeline.hosts.copilot import NAME, holders, payer, record, registry
@@ -16,7 +16,7 @@ from wakeline.system import files
 
 EXTENSION = "extension"  # a note to `Actor.route`: it listens
 EXTENSION_FILE = os.path.join("extensions", "wakeline", "extension.mjs")  # in the home
-_JOINING_SECONDS = 30  # that the extension of a terminal that has just opened is waited for
+_JOINING_SECONDS = 30  # in which a session that has just opened starts its server and extension
 _UNREACHABLE = (
     "Copilot CLI is idle without wakeline's extension, so the wake waits for your next turn "
     "there or until you close it; to change that, "
@@ -56,6 +56,8 @@ class CopilotObserver(api.Observer):
         after = session._replace(**fields)
         if _ran_unreported(after, seen):
             fields["launch"] = None
+        if not seen.events and _was_cleared_away(session):
+            seen = seen._replace(events=[TurnEnded(time.time(), "interrupted")])
         # A limit holds the account that it was met on, wherever the session is reopened.
         new_turn = any(isinstance(event, TurnStarted) for event in seen.events)
         if new_turn or not session.turn_at:
@@ -102,6 +104,19 @@ def _presence_in(holder: holders.Holder, session: Session, closely: bool) -> Pre
     if abs(time.time() - holder.since) < _JOINING_SECONDS:
         return state
     return Presence("waiting", detail=_UNREACHABLE + _LOAD_IT)
+
+
+def _was_cleared_away(session: Session) -> bool:
+    """Whether its user has dropped a stopped session by /clear, which hooks are told as an exit.
+
+    Its terminal then opens another session at that very moment.
+    """
+    if session.presence != "closed" or session.outcome != "failed":
+        return False
+    pid, left_at = files.read_json(Outbox(NAME, session.home, session.id).path("left")) or (0, 0)
+    openings = (since for _, holder, since in registry.held(session.home) if holder == pid)
+    is_replaced = any(abs(since - left_at) < _JOINING_SECONDS for since in openings)
+    return is_replaced and left_at > session.turn_at
 
 
 def _ran_unreported(session: Session, seen: Observation) -> bool:

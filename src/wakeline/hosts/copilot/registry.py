@@ -11,7 +11,7 @@ import binascii
 import os
 import time
 
-from wakeline.hosts.copilot import NAME
+from wakeline.hosts.copilot import NAME, PID_VARIABLE
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files, locks, paths, processes
 
@@ -20,6 +20,25 @@ _NEW = 60  # seconds in which a file may still be waiting for its lock
 
 def folder(home: str) -> str:
     return paths.state(NAME, f"{binascii.crc32(os.fsencode(home)):08x}")
+
+
+def is_copilot(binary: str, argv: list[str]) -> bool:
+    program = os.path.basename(binary)
+    return program.startswith(NAME) or (program.startswith("node") and NAME in "".join(argv[1:2]))
+
+
+def own_copilot() -> int:
+    """The pid of the Copilot that this process works for, or 0.
+
+    Its variable comes last: a Copilot in another's shell passes on the outer one's pid.
+    """
+    pid = os.getppid()
+    while pid > 1 and (process := processes.describe(pid)):
+        if is_copilot(process[0], process[1]):
+            return pid
+        pid = process[3]
+    named = os.environ.get(PID_VARIABLE, "")
+    return int(named) if named.isdigit() else 0
 
 
 def enrol(home: str, session_id: str, pid: int) -> None:
