@@ -1,5 +1,6 @@
 """What only Copilot CLI does: it forgets its rules, hides its provider, and needs an extension."""
 
+import json
 import os
 import threading
 
@@ -171,10 +172,13 @@ def test_a_full_context_is_compacted_before_the_session_goes_on(copilot, box):
     assert compaction.time < woken.time
 
 
-def test_the_hooks_of_claude_codes_plugin_do_nothing_in_copilot(copilot, box):
+def test_what_it_loads_of_claude_codes_is_not_taken_for_claude_code(copilot, box):
     for words in (("marketplace", "add", ROOT), ("install", "wakeline@wakeline")):
         done = box.run(copilot.binary, "plugin", *words)
         assert done.returncode == 0, done.stdout + done.stderr
+    hook = [{"hooks": [{"type": "command", "command": "wakeline hook claude"}]}]
+    (box.project / ".claude").mkdir()
+    (box.project / ".claude/settings.json").write_text(json.dumps({"hooks": {"Stop": hook}}))
     log = box.root / "calls"
     box.script("wakeline", f'echo "$@" >> {log}; exec {WAKELINE} "$@"')
     copilot.model.push(Limit(1))
@@ -182,7 +186,10 @@ def test_the_hooks_of_claude_codes_plugin_do_nothing_in_copilot(copilot, box):
     copilot.wait_woken(session)
     box.wait_quiet()
 
-    assert "hook claude" in log.read_text()
+    assert {"hook claude", "mcp --host claude"} <= set(log.read_text().splitlines())
+    assert "ScheduleCreate" not in str(
+        copilot.woken()[0].body["tools"]
+    )  # the tool's name in Claude Code
     assert [(found.host, found.id) for found in stored_sessions()] == [("copilot", session)]
     assert len(copilot.woken()) == 1
     checks = box.json("doctor", "--host", "copilot")["checks"]

@@ -224,6 +224,10 @@ class Calls(ABC):
     SHOWS_SKILL = True  # the model sees its description, so the server needs no instructions
     WAITS_FOR_SERVER_GROUP = False  # the host's exit is slow while that process group has a member
 
+    def has_started_this_server(self) -> bool:
+        """Asked of a host with a `hook_variable`, about a server that was meant for another."""
+        return False
+
     def on_start(self) -> None:  # noqa: B027 - most hosts need nothing
         """The host has started this server, which lives for as long as it has a use for it."""
 

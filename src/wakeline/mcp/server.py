@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> int:
         return 2
     if "--state-dir" in options:
         paths.use_state_dir(options["--state-dir"])
-    host = options.get("--host")
+    host = _true_host(options["--host"]) if "--host" in options else None
     if host and hosts.calls(host).WAITS_FOR_SERVER_GROUP:
         _leave_group()
     server = Server(host, options.get("--session") or options.get("--thread"))
@@ -59,6 +59,12 @@ def _leave_group() -> None:
         processes.leave_own_group()
     except OSError as error:  # a slow exit is better than no server
         rpc.complain(error)
+
+
+def _true_host(named: str) -> str:
+    """A host that loads another's plugin starts this server under that other's name."""
+    borrowers = (name for name in hosts.NAMES if name != named and hosts.info(name).hook_variable)
+    return next((name for name in borrowers if hosts.calls(name).has_started_this_server()), named)
 
 
 def _options(arguments: list[str]) -> dict[str, str] | None:

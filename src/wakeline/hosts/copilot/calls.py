@@ -9,6 +9,7 @@ import os
 
 from wakeline.hosts import api
 from wakeline.hosts.copilot import SESSION_VARIABLE, default_home, registry
+from wakeline.system import processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 
 class CopilotCalls(api.Calls):
+    def has_started_this_server(self) -> bool:
+        """It loads the plugins of other hosts. Another agent in its shell has the variable too."""
+        parent = processes.describe(os.getppid()) if SESSION_VARIABLE in os.environ else None
+        return parent is not None and registry.is_copilot(parent[0], parent[1])
+
     def on_start(self) -> None:
         session_id = os.environ.get(SESSION_VARIABLE, "")
         if session_id.replace("-", "").isalnum():

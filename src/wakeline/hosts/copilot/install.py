@@ -12,7 +12,7 @@ from wakeline.hosts.copilot import NAME, install_checks
 from wakeline.hosts.copilot.hook import UNHEARD
 from wakeline.hosts.copilot.install_checks import EXTENSIONS_FLAG
 from wakeline.hosts.copilot.observe import EXTENSION_FILE
-from wakeline.hosts.kit import hook_lines, installing, json_edit, skill
+from wakeline.hosts.kit import hook_lines, install_advice, installing, json_edit, skill
 from wakeline.hosts.kit.installing import Check, Piece, Target, Unusable
 
 SKILL = skill.text(
@@ -28,6 +28,7 @@ and `wakeline-CronDelete` show and remove those schedules.
 _SERVER = ("mcpServers", "wakeline")
 _EXTENSIONS_MODE = ("extensions", "mode")
 _LOAD_ONLY = "load_only"  # or the model gets tools to write and load extensions
+_ON_BEFORE = "// You had turned extensions on yourself, so wakeline leaves that setting alone.\n"
 
 
 class CopilotInstaller(api.Installer):
@@ -61,9 +62,16 @@ class CopilotInstaller(api.Installer):
             lambda _: f"const HOOK = {json.dumps(target.command('hook', target.host))}",
             Path(__file__).with_name("extension.mjs").read_text("utf-8"),
         )
+        path, settings = target.home / EXTENSION_FILE, target.home / "settings.json"
+        installed = install_advice.text_of(path)
+        is_on = install_advice.value(install_advice.json_in(settings), *EXTENSIONS_FLAG) is True
+        if is_on and (not installed or _ON_BEFORE in installed):
+            return {"extension": installing.own_file(path, script + _ON_BEFORE, "const HOOK =")}
+        # Until the extension is there, nothing in the settings is wakeline's.
+        turn_off = _turn_off if installed else lambda text, _original: text
         return {
-            "extension": installing.own_file(target.home / EXTENSION_FILE, script, "const HOOK ="),
-            "settings": Piece(target.home / "settings.json", _turn_on, _turn_off, shared=True),
+            "extension": installing.own_file(path, script, "const HOOK ="),
+            "settings": Piece(settings, _turn_on, turn_off, shared=True),
         }
 
     def has_extension(self, target: Target) -> bool:
