@@ -36,7 +36,9 @@ class CopilotActor(api.Actor):
             box.touch("bell")
 
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
-        return _headless(session, program)._replace(stdin=parcel.text)
+        # Copilot trims its input, so an invisible character keeps the space that a text ends with.
+        guard = "\N{WORD JOINER}" if parcel.text[-1:].isspace() else ""
+        return _headless(session, program)._replace(stdin=parcel.text + guard)
 
     def compact(self, session: Session, program: Sequence[str]) -> Command:
         """On stdin, a command would be plain text."""
