@@ -93,7 +93,8 @@ def _finish(
         run = RUNS.update(runtime.db, run, failure="outage")  # it would have waited for ever
         since, outages = session.outage_since or run.started_at, session.outages + 1
         session = SESSIONS.update(runtime.db, session, outage_since=since, outages=outages)
-    said = one_line("".join(result.get("said", "").strip().splitlines(True)[-6:]), 400)
+    lines = [line for line in result.get("said", "").splitlines() if line.strip()]
+    said = one_line(" ".join(lines[-6:]), 400)
     run = RUNS.update(
         runtime.db,
         run,

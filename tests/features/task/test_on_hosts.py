@@ -14,6 +14,8 @@ LIMIT_TALK = "You've hit your usage limit. Try again at 11:59 PM. Prompt is too 
 
 # OpenCode is slow to start, and retries and compacts by itself: see contract/test_opencode.py.
 two_hosts = pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
+# Copilot CLI mends a full context by itself, so it joins them only where its ways differ.
+with_copilot = pytest.mark.parametrize("host", ["claude", "codex", "copilot"], indirect=True)
 
 
 def told(news):
@@ -180,7 +182,7 @@ def test_an_interrupt_stops_a_task_that_another_agent_started_in_the_foreground(
     assert task(box)["state"] == "stopped"
 
 
-@two_hosts
+@with_copilot
 @pytest.mark.no_setup
 def test_flags_that_the_host_rejects_are_refused_at_once_even_while_disabled(host, box):
     for switch in ("enable", "disable"):
@@ -210,7 +212,7 @@ def test_an_adopted_session_whose_slow_host_never_starts_is_refused(codex, box):
     assert box.wakes(all=True) == []
 
 
-@two_hosts
+@with_copilot
 def test_esc_in_the_reopened_session_pauses_the_task_and_now_finishes_it_there(host, box):
     host.model.push(
         Hang(), Hang(when=told("Let me look.")), ending(when=told("asked for the task"))

@@ -13,9 +13,9 @@ _SHARED = HOST_CACHE / "copilot-unpacked"
 
 class _Tui(Tui):
     def esc(self):
-        """Copilot interrupts at the second press."""
+        """Copilot interrupts at the second press, or takes back a prompt that has no answer yet."""
         super().esc()
-        self.wait_for("again to interrupt")
+        self.wait_for("esc again")
         super().esc()
 
 
