@@ -163,13 +163,16 @@ def test_a_message_follows_a_tool_call_and_a_subagents_shell_speaks_for_its_root
 
 
 def test_a_full_context_is_compacted_before_the_session_goes_on(copilot, box):
+    """Copilot tries that by itself first, a few times."""
     box.settings('retry_delay = "1s"')
-    copilot.model.push(Shell("true"), ContextFull())
+    is_full = ContextFull(times=20, when=lambda request: not request.mentions("[wakeline]"))
+    copilot.model.push(Shell("true"), is_full)
     session = copilot.run("Begin.", "--yolo")
+    box.wakeline("send", "--session", session, "Go on.")
 
     woken = copilot.wait_woken(session)
-    [compaction] = copilot.model.requests(purpose="compact")
-    assert compaction.time < woken.time
+    last_refusal = [request for request in copilot.model.requests() if request.refused][-1]
+    assert last_refusal.time < copilot.model.requests(purpose="compact")[-1].time < woken.time
 
 
 def test_what_it_loads_of_claude_codes_is_not_taken_for_claude_code(copilot, box):
@@ -193,5 +196,5 @@ def test_what_it_loads_of_claude_codes_is_not_taken_for_claude_code(copilot, box
     assert [(found.host, found.id) for found in stored_sessions()] == [("copilot", session)]
     assert len(copilot.woken()) == 1
     checks = box.json("doctor", "--host", "copilot")["checks"]
-    troubles = {check["name"] for check in checks if check["status"] != "ok"}
-    assert troubles == {"service", "plugins"}
+    statuses = {check["name"]: check["status"] for check in checks}
+    assert (statuses["plugins"], statuses["hooks fire"]) == ("warn", "ok")

@@ -106,7 +106,7 @@ def test_project_scope_works_and_offers_the_skill_and_the_tools(copilot, box, tr
     box.wakeline("setup", "--yes", "--scope", "project")
     copilot.model.push(Limit(1))
     woken = copilot.wait_woken(copilot.run("Do the work."))
-    assert woken.mentions("Wait without polling") and woken.mentions("wakeline-CronCreate")
+    assert woken.mentions("instead of polling") and woken.mentions("wakeline-CronCreate")
     box.wait_quiet()
 
     box.wakeline("uninstall", "--yes", "--scope", "project")
