@@ -9,7 +9,7 @@ from harness.box import WAKELINE
 from harness.installation import ROOT
 
 from wakeline.core.times import parse_rfc3339
-from wakeline.hosts.kit.fakes import ContextFull, Limit, Raw, Say, Shell, Tool
+from wakeline.hosts.kit.fakes import Limit, Raw, Say, Shell, Tool
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
 
@@ -163,16 +163,15 @@ def test_a_message_follows_a_tool_call_and_a_subagents_shell_speaks_for_its_root
 
 
 def test_a_full_context_is_compacted_before_the_session_goes_on(copilot, box):
-    """Copilot tries that by itself first, a few times."""
-    box.settings('retry_delay = "1s"')
-    is_full = ContextFull(times=20, when=lambda request: not request.mentions("[wakeline]"))
-    copilot.model.push(Shell("true"), is_full)
+    """In words that Copilot does not know, since it would otherwise compact by itself."""
+    refusal = {"error": {"message": "The input is too long for the context window."}}
+    copilot.model.push(Shell("true"), Raw(400, refusal))
     session = copilot.run("Begin.", "--yolo")
     box.wakeline("send", "--session", session, "Go on.")
 
     woken = copilot.wait_woken(session)
-    last_refusal = [request for request in copilot.model.requests() if request.refused][-1]
-    assert last_refusal.time < copilot.model.requests(purpose="compact")[-1].time < woken.time
+    [compaction] = copilot.model.requests(purpose="compact")
+    assert compaction.time < woken.time
 
 
 def test_what_it_loads_of_claude_codes_is_not_taken_for_claude_code(copilot, box):
