@@ -112,6 +112,15 @@ def test_the_architecture_names_files_that_exist():
     assert [name for name in names if not (SOURCE / name).exists()] == ["src/wakeline/"]
 
 
+def test_troubleshooting_quotes_what_wakeline_says():
+    page = (ROOT / "docs/troubleshooting.md").read_text("utf-8")
+    first_cells = re.findall(r"(?m)^\| (.+?) \|", page)
+    quoted = re.findall(r'"(.+?)"', "\n".join(first_cells))
+    source = "".join(path.read_text("utf-8") for path in SOURCE.rglob("*.py"))
+    assert len(quoted) > 10
+    assert [words for words in quoted if words not in source] == []
+
+
 def test_a_skill_is_short():
     for host in hosts.NAMES:
         skill = importlib.import_module(f"wakeline.hosts.{host}.install").SKILL
