@@ -1,18 +1,21 @@
 """Getting a message into a Copilot CLI session."""
 
+import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
 from wakeline.core import events
 from wakeline.core.launch import Launch
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import INFO, NAME, default_home, launch, observe, payer, record
+from wakeline.hosts.copilot import INFO, NAME, agents, default_home, launch, observe, payer, record
 from wakeline.hosts.kit import launches, records, services
-from wakeline.hosts.values import Command, Parcel, Presence, Route
+from wakeline.hosts.values import Command, Parcel, Presence, Refused, Route
 from wakeline.ipc.outbox import Outbox
 
 _AS_JSON = ["--output-format", "json"]
 _ALLOW_ALL_VARIABLE = "COPILOT_ALLOW_ALL"
+_ALLOWING_EACH = {"--allow-all-tools", "--allow-all-paths", "--allow-all-urls"}
 _NOBODY_TO_ASK = "no interactive user response"
 
 
@@ -49,7 +52,16 @@ class CopilotActor(api.Actor):
         """The terminal restores --yolo by itself, but none of the denials that stood beside it."""
         known = launches.of_home(session)
         flags = [f"--resume={session.id}", *_restored(session, known)]
-        return _command(session, known, program, flags)
+        command = _command(session, known, program, flags)
+        if agent := agents.missing(session, flags):
+            raise Refused(
+                "blocked",
+                f"no file of its custom agent {agent} was found, and without that Copilot would "
+                f"give it every tool; put the file back, or run: {shlex.join(command.argv)}",
+            )
+        if _ALLOW_ALL_VARIABLE in os.environ:  # the shell that reopens it would pass that on
+            return command._replace(env={_ALLOW_ALL_VARIABLE: "false", **command.env})
+        return command
 
     def read_output(self, row: Json, at: float) -> Iterable[events.Event]:
         data = row.get("data") or {}
@@ -89,7 +101,9 @@ def _restored(session: Session, known: Launch) -> list[str]:
     if "mode" in session.pins:
         unwanted.update(launch.MODE)
         recorded += ["--mode", session.pins["mode"]]
-    if _was_told_to_ask(session):
+    if _has_asked_for_a_tool(session, known):
+        unwanted.add("--allow-all-tools")
+    if _was_told_to_ask(session, known):
         unwanted.update(launch.ALLOWING_ALL)
     elif session.pins.get("permissions") == "allow-all" and not session.headless:
         unwanted.update(launch.ALLOWING_ALL)
@@ -102,15 +116,29 @@ def _restored(session: Session, known: Launch) -> list[str]:
     return [*recorded, *launch.FLAGS.without(known["flags"], unwanted)]
 
 
-def _was_told_to_ask(session: Session) -> bool:
-    """Whether its user has since taken back the right to do anything unasked."""
-    return session.pins.get("permissions") in ("manual", "assisted")
+def _was_told_to_ask(session: Session, known: Launch) -> bool:
+    """Whether its user has since taken back the right to do anything unasked.
+
+    Each session that has that right has a row that says so. One that a terminal began after the
+    right was taken back, as by /new, has no row about it.
+    """
+    if "permissions" in session.pins:
+        return session.pins["permissions"] in ("manual", "assisted")
+    given = {flag for flag, _ in launch.FLAGS.parse(known["flags"])}
+    allowed_all = bool(given & {"--allow-all", "--yolo"}) or given >= _ALLOWING_EACH
+    return allowed_all and not session.headless and not session.client
+
+
+def _has_asked_for_a_tool(session: Session, known: Launch) -> bool:
+    """The only sign that its user has taken back the right to all tools, if it had no other."""
+    asked_at: float = (session.cursor or {}).get("asked_for_tool_at", 0)
+    return asked_at > known.get("began", asked_at)
 
 
 def _command(session: Session, known: Launch, program: Sequence[str], flags: list[str]) -> Command:
     env = dict(known["env"])
     if default_home(env) != session.home:
         env["COPILOT_HOME"] = session.home
-    if _was_told_to_ask(session):
+    if _was_told_to_ask(session, known) or _has_asked_for_a_tool(session, known):
         env.pop(_ALLOW_ALL_VARIABLE, None)
     return Command([*launches.program(session, program, known), *flags], env, session.cwd)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 
 from wakeline.hosts import api
 from wakeline.hosts.copilot import ENV_PREFIXES, NAME, PID_VARIABLE, SESSION_VARIABLE, registry
@@ -143,6 +144,7 @@ def of_hook() -> dict[str, Any]:
     if os.path.basename(binary).startswith("node"):  # the package was run as a script
         binary = NAME
     launch = ROLE.record(binary, env)
+    launch["began"] = time.time()
     options = list(FLAGS.parse(argv[1:]))
     launch["unknown"] = new_flags.found_in(NAME, options, FLAGS)
     for flag, values in options:

@@ -29,6 +29,7 @@ FOLDER = "session-state"
 _HOOK_GUIDANCE = re.compile(r"Additional guidance from \w+ hooks:")
 _QUESTION_TOOLS = {"ask_user": "a question", "exit_plan_mode": "a plan to approve"}
 _PERMISSION = "a permission prompt"
+_ABOUT_A_TOOL = ("commands", "write", "mcp")  # kinds of prompt; others are about a path or a URL
 # The file has older words for a permission mode than the schema and a run's output have.
 _PERMISSION_MODES = {"off": "manual", "auto": "assisted", "on": "allow-all"}
 _SESSION_ID = re.compile(r"\(([0-9a-f-]{36})\)")
@@ -106,7 +107,7 @@ class Record(records.Reader):
     def feed(self, row: Json) -> Iterable[Event]:
         kind = row.get("type", "")
         if kind.startswith("permission."):  # a subagent's prompt is on the same screen
-            self._note_permission(kind, row["data"])
+            self._note_permission(kind, row["data"], records.moment(row))
         if not is_own(row):
             return []
         if kind in self._SETTINGS:
@@ -162,9 +163,11 @@ class Record(records.Reader):
         if data["hookType"] == "errorOccurred":
             self.state["provider_said"] = records.string(data["input"]["error"]["message"])[:2000]
 
-    def _note_permission(self, kind: str, data: Json) -> None:
+    def _note_permission(self, kind: str, data: Json, at: float) -> None:
         if kind == "permission.requested" and not data.get("resolvedByHook"):
             self._ask(data["requestId"], _PERMISSION)
+            if (data.get("promptRequest") or {}).get("kind") in _ABOUT_A_TOOL:
+                self.state["asked_for_tool_at"] = at
         elif kind == "permission.completed":
             self._stop_asking(data["requestId"])
 
