@@ -15,6 +15,7 @@ from wakeline.hosts.copilot import (
     registry,
 )
 from wakeline.hosts.kit import launches
+from wakeline.ipc import inbox
 from wakeline.ipc.outbox import Outbox
 from wakeline.system import files, paths
 
@@ -39,6 +40,8 @@ class CopilotHooks(api.Hooks):
             return 0, "", None
         box, record = Outbox(NAME, home, session_id), _record(home, session_id)
         note = launches.note(home, session_id, record)
+        if event != "SessionEnd":
+            note["haste"] = inbox.SOON
         if event == "ExtensionJoined":
             registry.note_extension(box, payload["pid"])
             return 0, box.path(""), note if os.path.exists(record) else None
