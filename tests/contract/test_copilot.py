@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 
 import pytest
@@ -9,6 +10,7 @@ from harness.box import WAKELINE
 from harness.installation import ROOT
 
 from wakeline.core.times import parse_rfc3339
+from wakeline.hosts.copilot import act, holders
 from wakeline.hosts.kit.fakes import Limit, Raw, Say, Shell, Tool
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
@@ -23,6 +25,22 @@ def stored_sessions():
 
 def wait_until_finished(box, session):
     box.wait(lambda: box.json("explain", session)["last_result"] == "the turn finished")
+
+
+def wait_until_closed(box, session):
+    box.wait(lambda: not holders.of(stored(session), closely=True), what="Copilot's end")
+
+
+def stored(session):
+    return next(found for found in stored_sessions() if found.id == session)
+
+
+def answer_to_a_write(copilot, box, session):
+    """What a resumed session is told when it tries to write in its project."""
+    copilot.model.push(Shell("touch made"), Say())
+    box.wakeline("send", "--session", session, "--if-closed", "resume", "Write it.")
+    woken = copilot.wait_woken(session)
+    return copilot.model.wait_for(lambda r: r.session == session and r.time > woken.time).text
 
 
 @pytest.mark.parametrize("by", ["rule", "agent"])
@@ -48,19 +66,45 @@ def test_a_denied_command_stays_denied_after_a_resume_and_after_attach(copilot, 
     assert refusal in copilot.model.requests()[-1].text
     assert not copilot.can_write()
 
+    if by == "agent":
+        tui.close()
+        wait_until_closed(box, session)
+        (copilot.home / "agents" / "careful.agent.md").unlink()
+        refused = box.wakeline("attach", session, check=False)
+        assert refused.returncode and "put the file back" in " ".join(refused.stderr.split())
+
 
 def test_a_right_that_was_taken_back_in_the_terminal_is_not_given_again(copilot, box):
+    """Not to a session that began there afterwards either, whose record says nothing of it."""
     tui = copilot.open("--yolo")
-    session = tui.ask("Begin.").session
-    wait_until_finished(box, session)
+    first = tui.ask("Begin.").session
+    wait_until_finished(box, first)
     tui.submit("/allow-all off")
-    box.wait(lambda: '"allowAllPermissions":false' in copilot.records()[session].read_text())
+    box.wait(lambda: '"allowAllPermissions":false' in copilot.records()[first].read_text())
+    tui.submit("/new")
+    box.wait(lambda: len(list(box.state.glob("copilot/*/*"))) == 2, what="the new session")
+    second = tui.ask("Begin anew.").session
+    wait_until_finished(box, second)
     tui.close()
 
-    copilot.model.push(copilot.try_write())
-    box.wakeline("send", "--session", session, "--if-closed", "resume", "Write it.")
-    copilot.model.wait_for(lambda request: "Permission denied" in request.text)
-    assert not copilot.can_write()
+    assert first != second
+    for session in (first, second):
+        assert "Permission denied" in answer_to_a_write(copilot, box, session)
+
+
+def test_a_terminal_that_has_asked_for_a_tool_no_longer_has_the_right_to_all(copilot, box):
+    tui = copilot.open("--allow-all-tools", env={"COPILOT_ALLOW_ALL": "1"})
+    tui.submit("/reset-allowed-tools")
+    tui.wait_for(re.compile("(?i)been reset|approvals reset"))
+    copilot.model.push(Shell("touch mine"))
+    session = tui.ask("Begin.").session
+    box.wait(lambda: '"permission.requested"' in copilot.records()[session].read_text())
+    tui.close()
+
+    assert "Permission denied" in answer_to_a_write(copilot, box, session)
+    box.wait_quiet()
+    copilot.set_variables(COPILOT_ALLOW_ALL="1")
+    assert act.ROLE.reopen(stored(session), []).env["COPILOT_ALLOW_ALL"] == "false"
 
 
 def test_the_provider_is_read_from_the_hosts_process_and_its_key_is_only_named(copilot, box):
@@ -99,6 +143,8 @@ def test_without_the_extension_a_wake_waits_for_the_next_turn_or_the_close(copil
     box.wait_wake(id=first, rule="dialog")
     status = " ".join(box.wakeline("status").stdout.split())
     assert "next turn there or until you close it" in status and "--extension" in status
+    refusal = box.json("reply", session, "Yes.", check=False)["error"]["message"]
+    assert "--extension" in refusal and "approval" not in refusal
     assert copilot.woken() == []
 
     answer = threading.Event()

@@ -2,6 +2,7 @@
 
 import time
 
+from wakeline import hosts
 from wakeline.actions import access, callers, looking, messages, more_work, resolver, status
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session, Wake
@@ -56,7 +57,9 @@ def _refuse_unless_listening(session: Session) -> None:
     if session.presence == "gone":
         raise UserError("gone", f"It cannot be answered: {session.detail}.")
     if session.presence == "waiting":
-        message = f"wakeline never answers an approval or a menu. {session.detail}."
+        asks = hosts.observer(session.host).presence(session, True).asks
+        why = "wakeline never answers an approval or a menu" if asks else "No answer can reach it"
+        message = f"{why}. {session.detail}."
         raise UserError("needs_approval", message, "Answer it where the session is open.")
     if session.presence == "busy":  # not every host shows that it waits for an approval
         message = "The session is at work, or waits for an approval, which wakeline never answers."

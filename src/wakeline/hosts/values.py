@@ -16,6 +16,7 @@ class Presence(NamedTuple):
     via: str = ""  # the adapter's own note to `Actor.route`
     joinable: bool = False  # a second terminal would share the session, and not fork it
     pid: int = 0  # the process that has it open, if a wake has to go through that one
+    asks: bool = False  # it is "waiting" at an approval or a menu, and not just out of reach
 
 
 class Observation(NamedTuple):

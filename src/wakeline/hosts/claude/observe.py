@@ -169,7 +169,7 @@ def _presence_in(entry: Json, session: Session) -> Presence:
     if status == "waiting" and not is_program(session):  # a program answers by itself
         what = one_line(str(entry.get("waitingFor", "a prompt")), 60)
         fix = "close the menu with Esc" if what == "dialog open" else "answer it"
-        return Presence("waiting", detail=f"Claude Code waits for you ({what}): {fix}")
+        return Presence("waiting", detail=f"Claude Code waits for you ({what}): {fix}", asks=True)
     if status in ("busy", "waiting"):
         return Presence("busy", pid=pid)
     idle_since = entry.get("statusUpdatedAt", entry.get("startedAt", 0)) / 1000

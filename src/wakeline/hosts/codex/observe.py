@@ -281,9 +281,8 @@ def _in_daemon(session: Session) -> Presence | None:
     if status["type"] == "notLoaded":
         return None
     if status.get("activeFlags"):
-        return Presence(
-            "waiting", detail="Codex is waiting for your answer or approval", joinable=True
-        )
+        detail = "Codex is waiting for your answer or approval"
+        return Presence("waiting", detail=detail, joinable=True, asks=True)
     return Presence("busy" if status["type"] == "active" else "idle", via="daemon", joinable=True)
 
 

@@ -94,7 +94,8 @@ def _presence_in(holder: holders.Holder, session: Session, closely: bool) -> Pre
     if working is not False:
         latest = session._replace(**record.observe(session, skip=True).fields)
         if what := record.waits_for(latest):
-            return Presence("waiting", detail=f"Copilot CLI waits for you ({what}): answer it")
+            detail = f"Copilot CLI waits for you ({what}): answer it"
+            return Presence("waiting", detail=detail, asks=True)
         if (latest.cursor or {}).get("in_turn"):
             return state
     if listens or session.in_turn:

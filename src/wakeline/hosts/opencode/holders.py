@@ -73,7 +73,8 @@ def _in_process(session: Session, folder: str) -> Presence | None:
     # Its subagents' marks are among these: their questions and their waits are the session's.
     marks = [files.read_json(os.path.join(folder, name)) or {} for name in names]
     if what := next((kind for mark in marks for kind in mark.get("asking", {}).values()), None):
-        return Presence("waiting", detail=f"OpenCode waits for you ({what}): answer or close it")
+        detail = f"OpenCode waits for you ({what}): answer or close it"
+        return Presence("waiting", detail=detail, asks=True)
     is_busy = any(map(_is_busy, marks))
     ran_at = max((mark.get("idle", {}).get("at", 0) for mark in marks), default=0) / 1000
     if entry.get("client") and not is_busy and ran_at < session.turn_at:
