@@ -8,13 +8,15 @@ import pytest
 from harness.box import WAKELINE
 from harness.tasks import code_in, ending, stored_task, supervise, task, wait_task
 
-from wakeline.hosts.kit.fakes import ContextFull, Credits, Hang, Limit, Say, Shell, Status
+from wakeline.hosts.kit.fakes import ContextFull, Credits, Hang, Limit, Raw, Say, Shell, Status
 
 LIMIT_TALK = "You've hit your usage limit. Try again at 11:59 PM. Prompt is too long"
+# In words that Copilot CLI does not know, since nothing else keeps it from compacting by itself.
+TOO_LONG = Raw(400, {"error": {"message": "The input is too long for the context window."}})
 
 # OpenCode is slow to start, and retries and compacts by itself: see contract/test_opencode.py.
 two_hosts = pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
-# Copilot CLI mends a full context by itself, so it joins them only where its ways differ.
+# Copilot CLI is slow to start too, so it joins them only where its ways differ.
 with_copilot = pytest.mark.parametrize("host", ["claude", "codex", "copilot"], indirect=True)
 
 
@@ -26,7 +28,7 @@ def sleepers(box):
     return box.running(lambda process: process.cmdline()[:2] == ["sleep", "600"])
 
 
-@two_hosts
+@with_copilot
 def test_one_session_outlasts_a_limit_a_hang_a_5xx_a_full_context_and_the_daemon(host, box):
     box.settings('retry_delay = "1s"')
     host.model.push(
@@ -35,7 +37,7 @@ def test_one_session_outlasts_a_limit_a_hang_a_5xx_a_full_context_and_the_daemon
         Limit(4),
         Hang(),
         Status(500),
-        ContextFull(),
+        TOO_LONG if host.name == "copilot" else ContextFull(),
         ending("Finished.", when=told("has been compacted")),
     )
     env = {"DISABLE_AUTO_COMPACT": "1"}  # or the host would mend the context by itself
