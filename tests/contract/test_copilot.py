@@ -10,7 +10,7 @@ from harness.box import WAKELINE
 from harness.installation import ROOT
 
 from wakeline.core.times import parse_rfc3339
-from wakeline.hosts.copilot import act, holders
+from wakeline.hosts.copilot import act, holders, launch
 from wakeline.hosts.kit.fakes import Limit, Raw, Say, Shell, Tool
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
@@ -76,7 +76,7 @@ def test_a_denied_command_stays_denied_after_a_resume_and_after_attach(copilot, 
 
 def test_a_right_that_was_taken_back_in_the_terminal_is_not_given_again(copilot, box):
     """Not to a session that began there afterwards either, whose record says nothing of it."""
-    tui = copilot.open("--yolo")
+    tui = copilot.open("--yolo", "--add-dir=..")
     first = tui.ask("Begin.").session
     wait_until_finished(box, first)
     tui.submit("/allow-all off")
@@ -88,8 +88,14 @@ def test_a_right_that_was_taken_back_in_the_terminal_is_not_given_again(copilot,
     tui.close()
 
     assert first != second
+    assert stored(first).launch["flags"][-2:] == ["--add-dir", str(box.project.parent)]
     for session in (first, second):
         assert "Permission denied" in answer_to_a_write(copilot, box, session)
+
+
+def test_a_relative_folder_is_not_added_to_a_session_that_has_moved():
+    flags = ["--add-dir", "..", "--add-dir", "/data", "--deny-tool", "write", "shell"]
+    assert launch.anchored(flags, given_in="/work/app/web", cwd="/work/app") == flags[2:]
 
 
 def test_a_terminal_that_has_asked_for_a_tool_no_longer_has_the_right_to_all(copilot, box):

@@ -134,7 +134,7 @@ class CopilotLauncher(api.Launcher):
 ROLE = CopilotLauncher()
 
 
-def of_hook() -> dict[str, Any]:
+def of_hook(cwd: str) -> dict[str, Any]:
     """What a hook's note says of the Copilot that runs it."""
     pid = registry.own_copilot()
     process = processes.describe(pid) if pid else None
@@ -158,7 +158,27 @@ def of_hook() -> dict[str, Any]:
             launch["flags"] += [flag, *values]
     client = _client({flag for flag, _ in options}, env)
     headless = client["is_program"] if client else is_plain_run(pid, argv)
+    if not headless:
+        given_in = os.path.join(env.get("PWD", ""), *dict(options).get("-C", []))
+        launch["flags"] = anchored(launch["flags"], given_in, cwd)
     return {"launch": launch, "client": client, "headless": headless}
+
+
+def anchored(flags: Sequence[str], given_in: str, cwd: str) -> list[str]:
+    """The flags with whole paths for their folders. After /cd, `--add-dir ..` would mean another.
+
+    If the session is no longer where they were given, a resume does without such an added folder.
+    """
+    is_there = os.path.isabs(given_in) and os.path.realpath(given_in) == os.path.realpath(cwd)
+    kept = []
+    for flag, values in FLAGS.parse(flags):
+        is_folder = flag in ("--add-dir", "--plugin-dir") and values
+        is_relative = is_folder and not os.path.isabs(os.path.expanduser(values[0]))
+        if is_relative and is_there:
+            kept += [flag, os.path.abspath(os.path.join(cwd, values[0]))]
+        elif not (is_relative and flag == "--add-dir"):
+            kept += [flag, *values]
+    return kept
 
 
 def is_plain_run(pid: int, argv: Sequence[str]) -> bool:
