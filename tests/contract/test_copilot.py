@@ -83,6 +83,8 @@ def test_a_right_that_was_taken_back_in_the_terminal_is_not_given_again(copilot,
     box.wait(lambda: '"allowAllPermissions":false' in copilot.records()[first].read_text())
     tui.submit("/new")
     box.wait(lambda: len(list(box.state.glob("copilot/*/*"))) == 2, what="the new session")
+    box.wait(lambda: "Begin." not in tui.screen(), what="its empty screen")
+    tui.wait_ready()
     second = tui.ask("Begin anew.").session
     wait_until_finished(box, second)
     tui.close()

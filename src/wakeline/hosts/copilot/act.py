@@ -15,7 +15,6 @@ from wakeline.ipc.outbox import Outbox
 
 _AS_JSON = ["--output-format", "json"]
 _ALLOW_ALL_VARIABLE = "COPILOT_ALLOW_ALL"
-_ALLOWING_EACH = {"--allow-all-tools", "--allow-all-paths", "--allow-all-urls"}
 _NOBODY_TO_ASK = "no interactive user response"
 
 
@@ -124,8 +123,7 @@ def _was_told_to_ask(session: Session, known: Launch) -> bool:
     """
     if "permissions" in session.pins:
         return session.pins["permissions"] in ("manual", "assisted")
-    given = {flag for flag, _ in launch.FLAGS.parse(known["flags"])}
-    allowed_all = bool(given & {"--allow-all", "--yolo"}) or given >= _ALLOWING_EACH
+    allowed_all = "--allow-all" in known["flags"] or "--yolo" in known["flags"]
     return allowed_all and not session.headless and not session.client
 
 
