@@ -6,6 +6,7 @@ from harness.host import Host
 from harness.tui import Tui
 from wakeline.hosts.kit import json_edit
 from wakeline.hosts.kit.fakes import Tool
+from wakeline.system import locks
 
 # Copilot unpacks 235 MB at its first start, and compiles its scripts anew in each new TMPDIR.
 _SHARED = HOST_CACHE / "copilot-unpacked"
@@ -34,6 +35,19 @@ class Driver(Host):
         (compiled := _SHARED / "compiled").mkdir(parents=True, exist_ok=True)
         (box.tmp / "node-compile-cache").symlink_to(compiled)
         self.set_variables(COPILOT_PKG_CACHE_HOME=str(_SHARED))
+        self._unpack()
+
+    def _unpack(self):
+        """Once, or on a fresh machine every test that starts now would do it beside the others."""
+        mark = _SHARED / self.binary.resolve().relative_to(HOST_CACHE.resolve()).parts[0]
+        lock = locks.acquire(str(_SHARED / "lock"), patience=200)
+        assert lock is not None, "another test has not finished unpacking Copilot"
+        try:
+            if not mark.exists():
+                self.box.run(self.binary, "--help", timeout=200).check_returncode()
+                mark.touch()
+        finally:
+            os.close(lock)
 
     def set_variables(self, **variables):
         self.box.env |= variables
