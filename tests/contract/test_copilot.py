@@ -217,7 +217,12 @@ def test_a_message_follows_a_tool_call_and_a_subagents_shell_speaks_for_its_root
 
 
 def test_a_full_context_is_compacted_before_the_session_goes_on(copilot, box):
-    """In words that Copilot does not know, since it would otherwise compact by itself."""
+    """In words that Copilot does not know, since it would otherwise compact by itself.
+
+    On a busy machine it now and then fails to exit after `/compact`. The wrapper always does.
+    """
+    wrapper = box.script("lingers", 'copilot "$@"; case "$*" in */compact) exec sleep 600 ;; esac')
+    box.settings(f'[hosts.copilot]\ncommand = ["{wrapper}"]')
     refusal = {"error": {"message": "The input is too long for the context window."}}
     copilot.model.push(Shell("true"), Raw(400, refusal))
     session = copilot.run("Begin.", "--yolo")

@@ -11,6 +11,7 @@ from wakeline.store.wakes import RUNS
 # A run is looked at every few seconds. A longer gap is a suspend or a clock change, and no stall.
 LONGEST_GAP = 45.0
 SLOWEST_START = 60.0  # a host is silent until it has started, however short `stall_after` is
+LINGERING = 5.0  # for which a host may stay once the compaction that it was run for is recorded
 NO_NETWORK = "the network cannot be reached"
 
 
@@ -41,6 +42,8 @@ def allow_for_sleep(context: Context, run: Run) -> Run:
 
 def complaint(run: Run, now: float) -> tuple[str, str] | None:
     """Why the run has to be stopped, as a code and in words."""
+    if run.purpose == "compact" and run.compacted and now - run.sign_at > LINGERING:
+        return "stall", "it had compacted the context, and did not exit"
     if run.tools:
         what, since = min(run.tools.values(), key=lambda tool: tool[1])
         if now - since > run.tool_timeout:
