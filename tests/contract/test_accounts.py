@@ -110,7 +110,7 @@ def limited(host):
     host.model.push(Limit(3600))
     session = host.run("Begin.")
     wake = host.box.wait_wake(session_id=session, rule="limited")["id"]
-    host.model.lift()
+    host.model.lift(unseen=True)
     return session, wake
 
 

@@ -217,7 +217,7 @@ def test_esc_in_a_later_turn_cancels_the_continue(codex, box):
     tui = codex.open()
     tui.ask("Begin.")
     wake = box.wait_wake(state="waiting")
-    codex.model.lift()
+    codex.model.lift(unseen=True)
     tui.ask("Try again.")
     tui.esc()
 

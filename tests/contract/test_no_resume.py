@@ -49,7 +49,7 @@ def test_only_a_turn_that_succeeds_or_cancel_ends_the_wait(host, box):
     assert host.model.requests()[-1].refused
     box.wait(lambda: [wake["state"] for wake in box.wakes()] == ["waiting"])
 
-    host.model.lift()
+    host.model.lift(unseen=True)
     host.run("I will go on myself.", resume=session)
     box.wait(lambda: box.wakes() == [])
 

@@ -239,7 +239,7 @@ def test_setup_doctor_and_uninstall_leave_the_users_settings_as_they_were(openco
 
     opencode.run("Begin.")
     request = opencode.model.requests()[0]
-    assert request.mentions("wakeline_CronCreate") and request.mentions("Wait without polling")
+    assert request.mentions("wakeline_CronCreate") and request.mentions("instead of polling")
     checks = box.json("doctor", "--host", "opencode")["checks"]
     assert [c for c in checks if c["status"] != "ok" and "OpenCode" in str(c)] == []
 

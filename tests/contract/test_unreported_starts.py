@@ -33,7 +33,7 @@ def test_a_session_continued_where_no_hook_could_report_is_not_resumed_outside(h
     host.model.push(Limit(3600))
     command = [*without_hooks(box), *host.headless_resume(session, *host.unrestricted())]
     Run(host, "confined", command, "Go on inside.").wait()
-    host.model.lift()
+    host.model.lift(unseen=True)
     host.model.push(host.try_write(), Say("Tried."))
 
     box.wakeline("send", "--session", session, "Go on.")
@@ -86,7 +86,7 @@ def test_a_codex_terminal_that_was_reopened_has_a_launch_after_each_of_its_turns
     tui.close()
     box.wait(lambda: not box.named("codex"))
 
-    codex.model.lift()
+    codex.model.lift(unseen=True)
     box.wakeline("now", wake)
     codex.wait_woken(session)
     assert "--disable" in launch_of(session)["flags"]
