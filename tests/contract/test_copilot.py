@@ -9,11 +9,13 @@ import pytest
 from harness.box import WAKELINE
 from harness.installation import ROOT
 
+from wakeline.core.model import Session
 from wakeline.core.times import parse_rfc3339
-from wakeline.hosts.copilot import act, holders, launch
+from wakeline.hosts.copilot import act, holders, launch, observe, registry
 from wakeline.hosts.kit.fakes import Limit, Raw, Say, Shell, Tool
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
+from wakeline.system import confinement
 
 CAREFUL = '---\nname: Careful one\ndescription: Only reads.\ntools: ["view"]\n---\nBe careful.\n'
 
@@ -98,6 +100,16 @@ def test_a_right_that_was_taken_back_in_the_terminal_is_not_given_again(copilot,
 def test_a_relative_folder_is_not_added_to_a_session_that_has_moved():
     flags = ["--add-dir", "..", "--add-dir", "/data", "--deny-tool", "write", "shell"]
     assert launch.anchored(flags, given_in="/work/app/web", cwd="/work/app") == flags[2:]
+
+
+def test_a_copilot_that_has_just_ended_is_no_reopened_terminal(box):
+    """Its server outlives it for a moment. wakeline would stop its own run for a terminal."""
+    ended = box.spawn("true")
+    ended.wait()
+    session = Session("copilot", str(box.home), "abc", launch={"walls": confinement.walls()})
+    registry.enrol(session.home, session.id, ended.pid)
+    presence = observe.ROLE.presence(session, True)
+    assert (presence.state, presence.headless) == ("busy", True)
 
 
 def test_a_terminal_that_has_asked_for_a_tool_no_longer_has_the_right_to_all(copilot, box):

@@ -10,7 +10,7 @@ import psutil
 from wakeline.core.model import Session
 from wakeline.hosts.copilot import NAME, default_home, launch, record, registry
 from wakeline.hosts.kit import install_advice
-from wakeline.system import locks, processes
+from wakeline.system import confinement, locks, processes
 
 _NAMING = ("-r", "--resume", "--session-id")
 _SHORTEST_PREFIX = 7  # of an id that Copilot accepts
@@ -26,7 +26,7 @@ def of(session: Session, closely: bool) -> list[Holder]:
     opened = {pid: since for _, pid, since in registry.held(session.home, session.id)}
     opened = dict.fromkeys(_locking(session), 0.0) | opened
     if closely and not opened:
-        opened = _naming(session)
+        return _naming(session)
     return [_described(session, pid, since) for pid, since in opened.items()]
 
 
@@ -45,9 +45,12 @@ def _locking(session: Session) -> list[int]:
     return [int(pid) for pid in pids if pid.isdigit()]
 
 
-def _naming(session: Session) -> dict[int, float]:
-    """Those that were told to open it, but are still starting or run no server of wakeline's."""
-    found = {}
+def _naming(session: Session) -> list[Holder]:
+    """Those that were told to open it, but are still starting or run no server of wakeline's.
+
+    Each is described only once, since a child that Copilot has just forked looks like it too.
+    """
+    found = []
     for process in psutil.process_iter():
         described = processes.describe(process.pid) if _is_copilot(process) else None
         if not described or not _names(described[1], session):
@@ -55,7 +58,8 @@ def _naming(session: Session) -> dict[int, float]:
         if described[2] and default_home(described[2]) != session.home:
             continue
         if not _has_moved_on(session, process.pid):
-            found[process.pid] = _start_of(process)
+            headless = launch.is_plain_run(process.pid, described[1])
+            found.append(Holder(process.pid, headless, _start_of(process)))
     return found
 
 
@@ -88,6 +92,9 @@ def _has_moved_on(session: Session, pid: int) -> bool:
 
 def _described(session: Session, pid: int, since: float) -> Holder:
     process = processes.describe(pid)
-    if not process or not registry.is_copilot(process[0], process[1]):  # as in a container
-        return Holder(0, session.headless, since)
-    return Holder(pid, launch.is_plain_run(pid, process[1]), since)
+    if process and any(process[1]) and registry.is_copilot(process[0], process[1]):
+        return Holder(pid, launch.is_plain_run(pid, process[1]), since)
+    # Unless a container hides it, it is ending, and must not be taken for a reopened terminal.
+    known = session.launch
+    may_be_hidden = not known or confinement.lacking(known.get("walls", {}), confinement.walls())
+    return Holder(0, session.headless or not may_be_hidden, since)
