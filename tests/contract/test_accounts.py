@@ -18,17 +18,19 @@ def sign_in(box, account):
 
 
 def elsewhere(host, url):
-    """The options of a run that keeps its provider's name, and reaches another service."""
+    """Flags and options of a run that keeps its provider's name, and reaches another service."""
     folder = host.box.folder("other")
     if host.name == "claude":
         (folder / "other.json").write_text(json.dumps({"env": {"ANTHROPIC_BASE_URL": url}}))
-        return ["--settings", "other.json"], folder
+        return ["--settings", "other.json"], {"cwd": folder}
+    if host.name == "copilot":
+        return [], {"env": {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1"}}
     options = {"provider": {"fake": {"options": {"baseURL": f"{url}/v1"}}}}
     (folder / "opencode.json").write_text(json.dumps(options))
-    return [], folder
+    return [], {"cwd": folder}
 
 
-@pytest.mark.parametrize("name", ["claude", "opencode"])
+@pytest.mark.parametrize("name", ["claude", "copilot", "opencode"])
 def test_a_turn_at_another_service_lifts_no_hold(add_host, box, name):
     host = add_host(name)
     host.model.push(Limit(3600))
@@ -36,8 +38,8 @@ def test_a_turn_at_another_service_lifts_no_hold(add_host, box, name):
     box.wait_wake(session_id=limited, rule="limited")
 
     with fakes.load(name) as other:
-        flags, folder = elsewhere(host, other.url)
-        free = host.run("Begin elsewhere.", *flags, cwd=folder)
+        flags, options = elsewhere(host, other.url)
+        free = host.run("Begin elsewhere.", *flags, **options)
         message = box.json("send", "--session", free, "Not held back.")["id"]
         other.wait_for(lambda request: "Not held back." in request.text)
         box.wait_wake(id=message, state="delivered")

@@ -112,7 +112,7 @@ def test_a_broken_thing_is_found_and_left_as_it_is(box, tree, name, status, spoi
     assert tree(box.home) == before
 
 
-@pytest.mark.parametrize("host", ["codex", "claude"], indirect=True)
+@pytest.mark.parametrize("host", ["codex", "claude", "copilot"], indirect=True)
 def test_a_sound_install_has_only_warnings_and_fewer_after_a_turn(host, box):
     before = troubles(box)
     assert before["hooks fire"] == "warn" and set(before.values()) == {"warn"}

@@ -5,7 +5,7 @@ from typing import Any
 from wakeline import hosts
 from wakeline.core.events import TurnEnded
 from wakeline.core.model import Session
-from wakeline.daemon import runs, watching
+from wakeline.daemon import watching
 from wakeline.daemon.runtime import Runtime
 from wakeline.features.api import Context, log
 from wakeline.ipc import inbox
@@ -54,8 +54,6 @@ def _store(context: Context, note: dict[str, Any]) -> None:
     if note.get("may_reopen"):  # a client has started, in a host that does not say what it opens
         sessions.nudge_awaiting_client(db, host, home)
         return
-    if note.get("names_run"):
-        _name_new_session(context, note)
     session = sessions.ensure(db, Session(host, home, note["id"]))
     fields: dict[str, Any] = {"look_at": 0, "stirred_at": context.now}
     if note.get("record") and not session.record:
@@ -81,11 +79,3 @@ def _store(context: Context, note: dict[str, Any]) -> None:
         sessions.nudge_open_in(db, host, home)
     if context.now - get_meta(db, seen := f"hook_seen {host} {home}", 0) > 60:
         set_meta(db, seen, context.now)  # for `doctor`
-
-
-def _name_new_session(context: Context, note: dict[str, Any]) -> None:
-    """For a host whose output names a session that wakeline has started only at the run's end."""
-    run = RUNS.find(context.db, note.get("run", ""))
-    started = SESSIONS.find(context.db, run.session) if run else None
-    if started and (started.host, started.home, started.id) == (note["host"], note["home"], ""):
-        runs.name_session(context, started, note["id"])

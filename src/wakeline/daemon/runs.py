@@ -9,7 +9,6 @@ from wakeline.core.model import Run, Session
 from wakeline.core.text import one_line
 from wakeline.daemon import receipts, watchdog, watching
 from wakeline.daemon.runtime import Runtime
-from wakeline.features.api import Context
 from wakeline.hosts.kit.records import MISSHAPEN
 from wakeline.hosts.values import Presence
 from wakeline.store import sessions, wakes
@@ -55,14 +54,10 @@ def take_in(runtime: Runtime, session: Session, run: Run, output: Output) -> Ses
     for event in output.events:
         run = watchdog.note(context, run, event)
         if isinstance(event, events.Started) and not session.id:
-            session = name_session(context, session, event.session_id)
+            # Until now its account was a guess. From here on its record tells.
+            session = SESSIONS.update(runtime.db, session, provider="", account="")
+            session = sessions.bind(runtime.db, session, event.session_id)
     return session
-
-
-def name_session(context: Context, session: Session, session_id: str) -> Session:
-    # Until now its account was a guess. From here on its record tells.
-    session = SESSIONS.update(context.db, session, provider="", account="")
-    return sessions.bind(context.db, session, session_id)
 
 
 def attend(runtime: Runtime, session: Session, presence: Presence, output: Output) -> Session:

@@ -161,7 +161,7 @@ def test_a_webhook_hears_of_a_real_night_once_and_delays_nothing(codex, box, web
     assert webhook.posts[-1]["type"] == "warning"
 
 
-@pytest.mark.parametrize("name", ["codex", "claude"])
+@pytest.mark.parametrize("name", ["codex", "claude", "copilot"])
 def test_a_woken_turn_that_asks_for_approval_needs_a_person(add_host, box, webhook, name):
     host = add_host(name)
     box.settings(f'notify_desktop = false\nnotify_urls = ["{webhook.url}"]')

@@ -15,7 +15,7 @@ LIMIT_TALK = "You've hit your usage limit. Try again at 11:59 PM. Prompt is too 
 TOO_LONG = Raw(400, {"error": {"message": "The input is too long for the context window."}})
 
 # OpenCode is slow to start, and retries and compacts by itself: see contract/test_opencode.py.
-two_hosts = pytest.mark.parametrize("host", ["claude", "codex"], indirect=True)
+three_hosts = pytest.mark.parametrize("host", ["claude", "codex", "copilot"], indirect=True)
 # Copilot CLI is slow to start too, so it joins them only where its ways differ.
 with_copilot = pytest.mark.parametrize("host", ["claude", "codex", "copilot"], indirect=True)
 
@@ -82,7 +82,7 @@ def test_a_quiet_command_and_talk_of_limits_or_of_the_end_stop_nothing(host, box
     assert [prompt in request.text for request in host.woken()[:2]] == [True, False]
 
 
-@two_hosts
+@three_hosts
 @pytest.mark.no_setup
 def test_a_long_tool_call_is_ended_and_named_and_force_stop_leaves_no_process(host, box):
     stray = "(python3 -c \"import os; os.setsid(); os.execlp('sleep', 'sleep', '600')\" &)"
@@ -113,7 +113,7 @@ def test_the_check_judges_and_has_the_shells_environment_which_is_never_stored(c
     assert [path for path in stored if secret.encode() in path.read_bytes()] == []
 
 
-@two_hosts
+@three_hosts
 def test_a_job_outlives_a_stalled_turn_and_the_task_waits_for_it(host, box):
     job = "wakeline run -- sh -c 'until test -e go; do sleep 0.2; done; echo built-it'"
     host.model.push(Shell(job), Hang(), Say("Waiting."), ending(when=told("built-it")))
@@ -136,7 +136,7 @@ def test_a_host_that_would_wait_for_the_network_for_ever_is_restarted(codex, box
     assert "the network cannot be reached" in box.wakeline("history").stdout
 
 
-@two_hosts
+@three_hosts
 @pytest.mark.no_setup
 def test_spent_credits_block_the_task_until_now_and_its_flags_hold_in_every_round(host, box):
     host.widen_defaults()

@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 
 from wakeline.core import events
 from wakeline.core.launch import Launch
 from wakeline.core.model import Json, Session
+from wakeline.core.wording import tokens_in
 from wakeline.hosts import api
 from wakeline.hosts.copilot import INFO, NAME, agents, default_home, launch, observe, payer, record
 from wakeline.hosts.kit import launches, records, services
@@ -40,7 +42,9 @@ class CopilotActor(api.Actor):
     def resume(self, session: Session, parcel: Parcel, program: Sequence[str]) -> Command:
         # Copilot trims its input, so an invisible character keeps the space that a text ends with.
         guard = "\N{WORD JOINER}" if parcel.text[-1:].isspace() else ""
-        return _headless(session, program)._replace(stdin=parcel.text + guard)
+        command = _headless(session, program)
+        naming = [] if session.id else [f"--session-id={_id_for(parcel.text)}"]
+        return command._replace(argv=[*command.argv, *naming], stdin=parcel.text + guard)
 
     def compact(self, session: Session, program: Sequence[str]) -> Command:
         """On stdin, a command would be plain text."""
@@ -65,6 +69,8 @@ class CopilotActor(api.Actor):
     def read_output(self, row: Json, at: float) -> Iterable[events.Event]:
         data = row.get("data") or {}
         match row["type"]:
+            case "user.message" if record.is_own(row) and tokens_in(data["content"]):
+                yield events.Started(at, _id_for(data["content"]))
             case "result":
                 yield events.Started(at, records.string(row["sessionId"]))
             case "tool.execution_complete" if (data.get("error") or {}).get("code") == "denied":
@@ -76,6 +82,11 @@ class CopilotActor(api.Actor):
 
 
 ROLE = CopilotActor()
+
+
+def _id_for(prompt: str) -> str:
+    """A new session's id. The output names that only at its end, but shows the prompt first."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, " ".join(tokens_in(prompt)[:1])))
 
 
 def _headless(session: Session, program: Sequence[str]) -> Command:

@@ -48,7 +48,7 @@ class CopilotHooks(api.Hooks):
         if event == "SessionStart":
             from wakeline.hosts.copilot import launch
 
-            note |= launch.of_hook(payload["cwd"]) | {"cwd": payload["cwd"], "names_run": True}
+            note |= launch.of_hook(payload["cwd"]) | {"cwd": payload["cwd"]}
             paths.folder("outbox")
             files.write_json(box.path("started"), time.time())
         if event == "SessionEnd" and payload.get("reason") == "user_exit":
