@@ -104,7 +104,7 @@ def test_a_file_that_is_mounted_by_itself_is_edited(codex, box):
     assert done.returncode == 0, done.stderr
     assert "wakeline" in tomllib.loads(config.read_text())["mcp_servers"]
     # Codex's own writer replaces the file, which a mount does not allow.
-    assert "Codex cannot write" in done.stdout and done.stdout.count("trusted_hash") == 6
+    assert "Codex cannot write" in done.stdout and done.stdout.count("trusted_hash") == 8
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it has a stand-in for systemd alone")

@@ -77,11 +77,12 @@ def _row(
     """The session's row. Unless `always`, it has one only if it needs its user."""
     db = context.db
     listed = catalogue.describe(db, session)
-    has_news = session.id and not listed.problem and listed.last_active_at > session.active_at
+    answer, problem = _answer(db, listed)
+    is_readable = session.id and not listed.problem and not problem
+    has_news = is_readable and listed.last_active_at > session.active_at
     if has_news and not wakes.running(db, session.key):
         session = looking.with_later_turns(session)
     state = state_of(listed)
-    answer, problem = _answer(db, listed)
     wanted = needs.of_session(context, session, state, answer)
     if not wanted and not always:
         return
