@@ -108,10 +108,9 @@ def test_a_terminal_that_moved_to_the_reserve_is_resumed_on_its_users_model(code
     flags = ["--no-daemon"] if closed else []
     tui, wake = limited_terminal(codex, box, "-m", codex.other_model, *flags)
     session = wake["session_id"]
-    # Told of the reserve just as the turn fails, a busy Codex can show an empty menu and stay.
     tui.wait_for("usage limit")
     codex.model.has_reserve = True
-    tui.submit("/status")
+    tui.submit("/status")  # which reads the quota again
     box.wait(lambda: "gpt-reserve" in json.dumps(codex.rows(session)[-3:]))
     if closed:
         tui.close()
