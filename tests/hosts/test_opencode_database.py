@@ -99,6 +99,35 @@ def test_rows_that_change_in_place_give_each_event_once(record):
     assert record.session.provider == "acme"
 
 
+@pytest.mark.parametrize(
+    "part", [{"type": "text", "text": "Half"}, {"type": "reasoning"}, tool("pending")]
+)
+@pytest.mark.parametrize(
+    ("end", "last_events"),
+    [
+        ({"finish": "stop"}, {"Progress"}),
+        ({"error": {"name": "UnknownError", "data": {"message": "terminated"}}}, set()),
+    ],
+)
+def test_an_answer_that_is_still_coming_in_is_no_progress_yet(record, part, end, last_events):
+    record.ask(0)
+    record.step(1, parts=[part])
+    assert names(record.look()) == ["TurnStarted"]
+    record.step(1, 2, [part], **end)
+    assert {"Progress"} & set(names(record.look())) == last_events
+
+
+def test_an_answer_that_is_cut_off_is_no_progress_whenever_it_is_looked_at(record):
+    words = [{"type": "text", "text": "Half"}]
+    record.ask(0)
+    record.step(1, parts=words)
+    found = record.look()
+    record.step(1, parts=words, finish="length")
+    found += record.look()
+    record.step(1, 2, words, finish="length")
+    assert names(found + record.look()) == ["TurnStarted", "failed"]
+
+
 def test_a_long_session_is_read_from_its_last_turn_and_then_in_batches(record):
     def add_turns(numbers):
         for at in numbers:

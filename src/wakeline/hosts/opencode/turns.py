@@ -75,10 +75,7 @@ class Turns:
             yield from self._wait(row, retry, done)
             if self._mark("busy") < retry["at"] and not _has_result(data):
                 return
-        answered = data.get("finish") not in (None, "error") or any(
-            part.type in _ANSWERS for part in row.parts
-        )
-        if answered and not (done and data.get("error")) and not _is_cut_short(row, data):
+        if _is_progress(row, data):
             yield f"progress {row.id}", events.Progress(asked_at)
         if not data.get("summary"):
             yield from _work(row.parts, asked_at)
@@ -136,6 +133,15 @@ class Turns:
 
 def _has_result(data: Json) -> bool:
     return bool(data.get("finish") or data.get("error"))
+
+
+def _is_progress(row: Message, data: Json) -> bool:
+    """Words that are still coming in are none yet, since the step may be cut off or fail."""
+    if not data["time"].get("completed"):
+        return any(part.type == "tool" and part.status != "pending" for part in row.parts)
+    has_answer = any(part.type in _ANSWERS for part in row.parts)
+    is_finished = data.get("finish") not in (None, "error")
+    return (has_answer or is_finished) and not data.get("error") and not _is_cut_short(row, data)
 
 
 def _is_cut_short(row: Message, data: Json) -> bool:
