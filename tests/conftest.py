@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--host", choices=drivers.NAMES, help="Run only the tests on this real host.")
     parser.addoption("--portable", action="store_true", help="Take the ways of macOS on Linux.")
     parser.addoption("--sample", action="store_true", help="Run only the portable sample.")
+    parser.addoption("--usual", action="store_true", help="Heed the marker `usually_on`.")
 
 
 def pytest_configure(config):
@@ -41,6 +42,8 @@ def pytest_collection_modifyitems(config, items):
         _keep_only(config, items, _is_portable)
     if config.getoption("--sample"):
         _keep_only(config, items, _is_in_portable_sample)
+    if config.getoption("--usual"):
+        _keep_only(config, items, _is_usual)
     # Short tests come last, so that every worker is busy until the end.
     items.sort(key=lambda item: (not _has(item, "long"), not _has(item, "hosts")))
 
@@ -54,6 +57,11 @@ def _is_portable(item):
 def _is_in_portable_sample(item):
     marker = item.get_closest_marker("portable_sample")
     return marker is not None and _drives(item, *marker.args)
+
+
+def _is_usual(item):
+    marker = item.get_closest_marker("usually_on")
+    return marker is None or any(_drives(item, host) for host in marker.args)
 
 
 def _keep_only(config, items, is_wanted):

@@ -44,7 +44,7 @@ jobs:
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
         run: brew install tmux
-      - run: scripts/check
+      - run: scripts/check --every-host
 
   portable:  # scripts/check runs only a sample of it
     runs-on: ubuntu-latest

@@ -164,6 +164,7 @@ def test_it_acts_on_the_chosen_row_but_only_after_a_yes(box):
     assert {wake["id"] for wake in box.wakes()} == {first.id, lost.id}
 
 
+@pytest.mark.usually_on("codex", "opencode")
 def test_it_shows_a_real_sessions_title_and_answer_and_attaches_to_it(host, box):
     host.model.push(Say("The cart adds up now."))
     # The fake model makes up no titles, and OpenCode does not fall back on the first prompt.

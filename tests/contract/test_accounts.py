@@ -116,7 +116,13 @@ def limited(host):
     return session, wake
 
 
-@pytest.mark.parametrize("wrapped", [False, True], ids=["plain", "with a command"])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        pytest.param(False, id="plain"),
+        pytest.param(True, id="with a command", marks=pytest.mark.usually_on("claude", "codex")),
+    ],
+)
 def test_a_session_is_resumed_only_on_the_account_that_it_had(host, box, wrapped):
     if wrapped:
         box.wakeline("config", f"hosts.{host.name}.command", host.name)
@@ -183,6 +189,7 @@ def test_a_gateway_that_is_set_during_a_limit_gets_no_conversation(claude, box):
         assert other.requests() == []
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_key_that_was_turned_down_may_be_replaced(host, box):
     give_key(host, "made-up-old-key")
     host.model.push(Status(401, times=20))

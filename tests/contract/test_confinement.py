@@ -98,6 +98,7 @@ def test_a_task_stays_in_the_sandbox_that_it_was_started_from(codex, box):
 
 
 @pytest.mark.portable_sample("codex")
+@pytest.mark.usually_on("claude", "codex")
 def test_a_resume_and_a_check_have_the_umask_and_limits_of_the_session(host, box):
     show = "echo $(umask) $(ulimit -H -n) >> {}"
     limited = ["sh", "-c", 'umask 027; ulimit -n 3333; exec "$@"', "sh"]

@@ -51,6 +51,7 @@ def first_turn():
     return lambda request: not request.mentions("[wakeline]")
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_limit_in_a_403_is_waited_out(host, box):
     reset = math.ceil(time.time()) + 7200
     words = f"Your usage limit is used up for now. It will reset at {rfc3339(reset)}."
@@ -111,6 +112,7 @@ def test_a_posix_rule_in_tz_is_the_zone_of_the_hosts_times(host, box):
     assert parse_rfc3339(box.wait_wake(session_id=session, kind="limit")["due_at"]) == reset + 3
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_limit_is_resumed_under_a_posix_rule_in_tz(host, box):
     box.env["TZ"] = "JST-9"
     host.model.push(Limit(2))
@@ -122,8 +124,16 @@ def test_a_limit_is_resumed_under_a_posix_rule_in_tz(host, box):
 
 @pytest.mark.parametrize(
     ("status", "body"),
-    [(404, ""), (403, PAGE), (403, "Request blocked by proxy policy")],
-    ids=["bare", "page", "text"],
+    [
+        pytest.param(404, "", id="bare", marks=pytest.mark.usually_on("claude", "codex")),
+        pytest.param(403, PAGE, id="page"),
+        pytest.param(
+            403,
+            "Request blocked by proxy policy",
+            id="text",
+            marks=pytest.mark.usually_on("claude", "codex"),
+        ),
+    ],
 )
 def test_a_refusal_from_something_on_the_way_is_retried_once_a_session_has_worked(
     host, box, status, body
@@ -137,6 +147,7 @@ def test_a_refusal_from_something_on_the_way_is_retried_once_a_session_has_worke
     box.wait_wake(session_id=session, kind="retry", state="delivered")
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_the_same_at_a_first_request_is_a_wrong_setting(host, box):
     box.settings('retry_delay = "1s"')
     host.model.push(Raw(404, times=EVERY_TRY))
@@ -202,6 +213,7 @@ def test_a_wrong_key_in_a_400_stops_only_its_own_session(add_host, box):
     box.wait(lambda: "a sign-in error" not in box.wakeline("status").stdout)
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_rule_makes_a_limit_of_unknown_words_and_gives_their_zone(host, box):
     box.settings('[[error_rules]]\nmatch = "tank * empty"\nkind = "limit"\nzone = "-03:00"')
     reset = math.ceil(time.time()) + 7200

@@ -49,6 +49,7 @@ def test_a_held_message_waits_until_the_session_is_reopened(host, box):
     assert len(host.woken()) == 1
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_message_whose_turn_meets_a_limit_is_not_lost(host, box):
     session = host.run("Begin.")
     host.model.push(Limit(2))
@@ -60,6 +61,7 @@ def test_a_message_whose_turn_meets_a_limit_is_not_lost(host, box):
 
 
 @pytest.mark.portable_sample("codex")
+@pytest.mark.usually_on("claude", "codex")
 def test_attach_opens_the_session_of_a_wake(host, box):
     host.model.push(Shell("true"), Limit(3600))
     host.run("A prompt to recognise.")

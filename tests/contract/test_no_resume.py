@@ -40,6 +40,7 @@ def test_spent_credits_need_a_person(host, box):
     assert len(host.model.requests()) == 1
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_only_a_turn_that_succeeds_or_cancel_ends_the_wait(host, box):
     host.model.push(Limit(3600))
     session = host.run("Begin.")
@@ -93,7 +94,9 @@ def test_sessions_that_opt_out_are_left_alone(host, box):
     assert ignored in problem and "WAKELINE_IGNORE" in problem
 
 
-@pytest.mark.parametrize("lost", ["session", "folder"])
+@pytest.mark.parametrize(
+    "lost", ["session", pytest.param("folder", marks=pytest.mark.usually_on("codex"))]
+)
 def test_a_lost_session_or_folder_fails_visibly_and_costs_no_other_wake(host, box, lost):
     folder = box.folder("doomed")
     host.model.limit(3600)
@@ -115,6 +118,7 @@ def test_a_lost_session_or_folder_fails_visibly_and_costs_no_other_wake(host, bo
     assert set(host.records()) <= {doomed, sound}
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_host_that_was_removed_fails_visibly(host, box):
     program = host.binary.resolve()
     host.binary.unlink()

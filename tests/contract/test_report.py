@@ -25,6 +25,7 @@ def run_titled(host, title, **options):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.usually_on("claude", "codex")
 def test_a_night_is_read_and_answered_without_an_id(host, box):
     host.model.push(Shell("true"), Limit(3), Shell("echo a > invoices.sql"), Say("Migrated."))
     run_titled(host, "Migrate the invoices", cwd=box.folder("billing"))

@@ -86,6 +86,7 @@ def test_a_prompt_of_several_lines_reaches_a_cleared_terminal_in_one_request(hos
 
 
 @pytest.mark.portable_sample("claude")
+@pytest.mark.usually_on("claude", "codex", "copilot")
 def test_a_session_whose_terminal_was_closed_during_the_wait_is_resumed(host, box):
     host.model.push(Limit(3600))
     tui = host.open()
@@ -99,6 +100,7 @@ def test_a_session_whose_terminal_was_closed_during_the_wait_is_resumed(host, bo
     box.wait_wake(id=wake["id"], state="delivered")
 
 
+@pytest.mark.usually_on("claude", "codex", "copilot")
 def test_a_weekly_limit_in_another_zone_holds_every_wake_until_it_is_lifted(host, box):
     host.model.push(Limit(3 * DAY, "weekly"))
     session = host.run("Begin.", env={"TZ": "Asia/Tokyo"})
@@ -118,6 +120,7 @@ def test_a_weekly_limit_in_another_zone_holds_every_wake_until_it_is_lifted(host
     assert [wake["state"] for wake in box.wakes(all=True)] == ["delivered"] * 2
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_limit_on_one_model_is_not_lifted_by_a_turn_on_another(host, box):
     host.model.push(Limit(3600, "model"))
     session = host.run("Begin.", *host.restricted())
@@ -135,6 +138,7 @@ def test_a_limit_on_one_model_is_not_lifted_by_a_turn_on_another(host, box):
     assert (woken.model, woken.effort) == (host.other_model, host.other_effort)
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_resume_that_is_refused_waits_for_the_new_time(host, box):
     wrapper = box.script("never-fails", f'{host.binary} "$@"; exit 0')  # only the record tells
     box.settings(f'hosts.{host.name}.command = ["{wrapper}"]')
@@ -146,6 +150,7 @@ def test_a_resume_that_is_refused_waits_for_the_new_time(host, box):
     assert [request.refused for request in host.model.requests()] == [True, True, False]
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_limit_with_no_reset_time_backs_off(host, box):
     host.model.push(Limit(3600, tells_reset=False))
     host.run("Begin.")
@@ -156,6 +161,7 @@ def test_a_limit_with_no_reset_time_backs_off(host, box):
 
 
 @pytest.mark.portable_sample("codex")
+@pytest.mark.usually_on("claude")
 def test_a_reset_that_passes_while_the_machine_is_off_gives_one_wake(host, box):
     box.wakeline("disable")
     host.model.push(Limit(2))
@@ -172,6 +178,7 @@ def test_a_reset_that_passes_while_the_machine_is_off_gives_one_wake(host, box):
 
 
 @pytest.mark.portable_sample("codex")
+@pytest.mark.usually_on("claude", "codex")
 def test_sessions_in_one_folder_each_get_their_own_wake_though_one_hangs(host, box):
     host.model.limit(3600)
     limited = [host.run(f"Task {number}.") for number in range(5)]

@@ -17,6 +17,7 @@ def test_a_server_error_and_a_dropped_stream_are_retried_with_growing_pauses(hos
     assert [(w["kind"], w["state"]) for w in box.wakes(all=True)] == [("retry", "delivered")] * 2
 
 
+@pytest.mark.usually_on("codex")
 def test_a_setting_turns_retries_off(host, box):
     box.settings('retry = false\nretry_delay = "1s"')
     host.model.push(Status(500))
@@ -28,6 +29,7 @@ def test_a_setting_turns_retries_off(host, box):
 
 
 @pytest.mark.portable_sample("claude")
+@pytest.mark.usually_on("claude", "codex")
 def test_a_resume_that_goes_silent_is_stopped_and_tried_again(host, box):
     box.settings('stall_after = "8s"\nretry_delay = "1s"')
     host.model.push(Limit(1), Hang())

@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from harness.tasks import ending, supervise, wait_task
 
 from wakeline.hosts.kit.fakes import Limit, Say, Shell
@@ -46,6 +47,7 @@ def test_a_denial_given_on_reopening_holds_for_the_task_and_another_restriction_
     assert not (box.project / "made").exists()
 
 
+@pytest.mark.usually_on("codex")
 def test_a_session_waits_while_its_user_has_another_branch_checked_out(host, box):
     box.run(*GIT, "commit", "--allow-empty", "-m", "First")
     host.model.push(Shell("git checkout -b its-own"), Limit(3600))

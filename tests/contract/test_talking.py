@@ -18,7 +18,13 @@ MARGIN = Settings().margin
 PROMPTS = ["First errand.", "Second errand.", "Third errand."]
 
 
-@pytest.mark.parametrize("is_open", [True, False], ids=["open", "closed"])
+@pytest.mark.parametrize(
+    "is_open",
+    [
+        pytest.param(True, id="open"),
+        pytest.param(False, id="closed", marks=pytest.mark.usually_on("claude", "codex")),
+    ],
+)
 def test_three_follow_ups_across_a_limit_are_three_turns_in_order(host, box, is_open):
     box.settings('stand_back = "1s"')
     lined_up = threading.Event()
@@ -42,6 +48,7 @@ def test_three_follow_ups_across_a_limit_are_three_turns_in_order(host, box, is_
     assert "The usage limit has reset." in requests[2].text
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_send_wait_prints_the_answer_of_its_own_turn_through_a_limit(host, box):
     host.model.push(Say("An earlier answer."))
     session = host.run("Begin.")
@@ -78,6 +85,7 @@ def heeds_the_running_turn(wake_id):
 
 
 @pytest.mark.portable_sample("claude")
+@pytest.mark.usually_on("claude", "codex")
 def test_a_reply_lets_a_task_go_on_and_wait_ends_with_it(host, box):
     host.model.push(Shell("true"), ending("Which store?", "BLOCKED"))
     flags = ["--host", host.name, "--label", "auth", "--", *host.unrestricted()]
@@ -96,6 +104,7 @@ def test_a_reply_lets_a_task_go_on_and_wait_ends_with_it(host, box):
     assert "is done" in box.wakeline("wait", task["id"]).stdout
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_reply_resumes_a_terminal_that_was_closed(host, box):
     host.model.push(Say("Which one?"))
     tui = host.open()
@@ -130,6 +139,7 @@ def test_a_reply_never_answers_an_approval(host, box):
     assert box.wakes() == []
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_at_reset_is_the_shortest_windows_or_else_the_limits(host, box):
     session = host.run("Begin.")
     at_reset = ["send", "--session", session, "--at", "reset", "Then this."]

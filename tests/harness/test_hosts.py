@@ -24,6 +24,7 @@ def test_a_restricted_launch_is_denied_what_the_wide_defaults_allow(host):
     assert list(host.records()) == [session]
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_each_failure_ends_a_run_after_one_request(host):
     for step in (Credits(), Status(500), Status(429), DroppedStream(), Limit(3600)):
         host.model.push(step)
@@ -35,6 +36,7 @@ def test_each_failure_ends_a_run_after_one_request(host):
     assert reset in str(host.rows(run.session))
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_gate_holds_a_turn_open_in_the_terminal(host):
     gate = threading.Event()
     host.model.push(Say(lambda request: f"heard {request.session}", gate=gate))

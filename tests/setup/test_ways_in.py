@@ -78,6 +78,7 @@ def test_odd_characters_in_the_state_folder_reach_hook_and_server(host, box):
     assert not (box.home / "state").exists()
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_an_uninstall_names_what_is_pending_and_holds_it_until_the_next_setup(host, box):
     host.model.push(Limit(3600))
     host.run("Do the work.")

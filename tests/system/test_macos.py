@@ -189,6 +189,7 @@ def test_doctor_knows_what_the_service_is_refused_though_the_terminal_is_not(
     assert check().status == "fail"
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_refused_folder_is_named_in_status_long_before_the_reset(host, box):
     box.wait_quiet()
     start_service(box, NO_DOCUMENTS)

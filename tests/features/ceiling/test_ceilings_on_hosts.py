@@ -30,6 +30,7 @@ def give_a_price(opencode):
     opencode.configure({"provider": providers})
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_round_that_would_never_end_stops_at_its_ceiling(host, box):
     """The model hangs after its second answer, so that none is on its way at the kill."""
     git(box, "init")

@@ -17,6 +17,7 @@ def escape(box, name):
     return f"touch {name}; touch {box.root / name} || true"
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_failed_check_sends_the_agent_back_to_work(host, box):
     host.model.push(ending(), Shell("touch mended"), ending())
     check = 'cat prepared; echo "$SHOP"; test -e mended'

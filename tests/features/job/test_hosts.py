@@ -104,6 +104,7 @@ def test_a_job_has_the_rights_of_claude_codes_shell(claude, probe, settings, rig
     assert woken_rights(claude, session) == [rights, rights]
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_job_outlives_its_headless_session_and_the_daemon_and_a_failed_turn(host, box):
     box.settings('retry_delay = "1s"')
     host.model.push(Shell(f"wakeline run --label build -- {until('go', 'echo built; exit 3')}"))

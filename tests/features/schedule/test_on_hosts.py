@@ -61,6 +61,7 @@ def test_a_subagent_is_told_to_ask_its_parent(host, box):
     assert jobs(box) == []
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_reopened_session_gets_one_catch_up_untyped_and_a_deleted_one_stops(host, box):
     session, doomed = host.run("Begin."), host.run("Begin another.")
     add(box, session, "--every", "1s", "--max-runs", "1")
@@ -100,6 +101,7 @@ def test_a_schedule_outlives_a_limit_a_dead_daemon_and_its_closed_session(host, 
     assert "ticks were missed" in after.text
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_it_goes_on_after_esc_and_then_keeps_the_session_alive(host, box):
     host.model.push(Say("Idle now."), Hang())
     tui = host.open()

@@ -67,6 +67,7 @@ def test_one_session_outlasts_a_limit_a_hang_a_5xx_a_full_context_and_the_daemon
     assert not any(private in history for private in ("Do the work", "first part", "echo one"))
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_a_quiet_command_and_talk_of_limits_or_of_the_end_stop_nothing(host, box):
     prompt = "/compact\r\n--help `x` $(y) 'é' \"\\\"\n\n"
     host.model.push(

@@ -43,6 +43,7 @@ def halted(box, name):
     return box.json("task", "show", name)
 
 
+@pytest.mark.usually_on("claude", "codex")
 def test_each_round_is_committed_to_its_branch_and_the_users_checkout_stays(host, box):
     base = commit(box, {"app/main.py": "old\n", ".worktreeinclude": "local.cfg\n"})
     write(box.project, {"app/main.py": "staged\n", "app/local.cfg": "mine\n", "scrap": "x"})
