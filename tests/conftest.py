@@ -31,7 +31,7 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "add_host" in getattr(item, "fixturenames", ()):
             item.add_marker("hosts")
-            item.add_marker(pytest.mark.flaky(reruns=4, only_rerun="HostFault"))
+            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun="HostFault"))
         if not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(900 if _has(item, "platforms") else 240))
     if os.name == "nt":

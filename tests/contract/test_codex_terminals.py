@@ -32,6 +32,20 @@ def switch(codex, box, tui, command):
     tui.wait_ready()
 
 
+def load_model_list(codex, box, tui, models):
+    """Open `/model` on `other_model`, and leave it with no choice made.
+
+    A terminal drops its list of models if its thread starts while it is fetching that list. It then
+    knows no reserve to move to, until `/model` fetches the list again.
+    """
+    [name] = [model["display_name"] for model in models if model["slug"] == codex.other_model]
+    entry = f"{name} (current)"
+    tui.submit("/model")
+    tui.wait_for(entry)
+    tui.esc()
+    box.wait(lambda: entry not in tui.screen(), what="the list of models to close")
+
+
 def end_limit(codex, box):
     codex.model.lift()
     box.wakeline("usage")
@@ -109,8 +123,10 @@ def test_a_terminal_that_moved_to_the_reserve_is_resumed_on_its_users_model(code
     tui, wake = limited_terminal(codex, box, "-m", codex.other_model, *flags)
     session = wake["session_id"]
     tui.wait_for("usage limit")
+    load_model_list(codex, box, tui, models)
+    tui.type("/status")  # first, since the reserve's notice can cover the input box at any reading
     codex.model.has_reserve = True
-    tui.submit("/status")  # which reads the quota again
+    tui.keys("Enter")  # which reads the quota again
     box.wait(lambda: "gpt-reserve" in json.dumps(codex.rows(session)[-3:]))
     if closed:
         tui.close()

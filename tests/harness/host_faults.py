@@ -8,11 +8,6 @@ import re
 # The host, the fault, and what the host prints when it happens.
 KNOWN = [
     (
-        "codex",
-        "on a busy machine its terminal can show an empty menu, and not move to the reserve model",
-        r"Choose an option below to continue\.\s+no matches",
-    ),
-    (
         "opencode",
         "it exits if another of its processes has its database locked",
         r"Unexpected error\s+(Failed query:|database is locked)",
