@@ -19,7 +19,7 @@ from wakeline.features.message.trigger import Message, owe
 from wakeline.features.task import starting
 from wakeline.features.task.rounds import TaskSpec
 from wakeline.features.task.tasks import TASKS
-from wakeline.store import database, sessions
+from wakeline.store import database, sessions, status_line
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
 
@@ -133,6 +133,7 @@ def new_store():
     db = sqlite3.connect(":memory:", isolation_level=None, cached_statements=2000)
     db.deserialize(_empty_store())
     db.execute("PRAGMA foreign_keys = ON")
+    status_line.add_functions(db)
     return db
 
 

@@ -205,7 +205,7 @@ def _shared_store():
     db = new_store()
     tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
     deletions = "".join(f"DELETE FROM {name};" for name in tables)
-    return db, f"BEGIN; PRAGMA defer_foreign_keys = ON; {deletions} COMMIT"
+    return db, f"BEGIN; {deletions} COMMIT"
 
 
 class Failures(logging.Handler):

@@ -29,6 +29,7 @@ def _read(now: float, is_marked_disabled: bool) -> str:
         return ""
     db = _sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
     try:
+        status_line.add_functions(db)
         db.execute("BEGIN")
         waiting, stuck, enabled = status_line.counts(db, enabled_if_unset=not is_marked_disabled)
         due = status_line.next_due(db, now) if waiting and enabled else None

@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from wakeline.core.errors import UserError
+from wakeline.store import status_line
 from wakeline.system import files, paths
 
 Database = sqlite3.Connection
@@ -38,6 +39,7 @@ def connect(read_only: bool = False) -> Database:
     with _closed_on_error(db):
         if check_version(db) == VERSION:
             db.execute("PRAGMA query_only = ON")
+            status_line.add_functions(db)
             return db
         db.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
     db.close()
@@ -177,6 +179,7 @@ def _prepare(db: Database) -> Database:
     with _closed_on_error(db):
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")  # a delivered prompt leaves no copy in the file
+        status_line.add_functions(db)
         if check_version(db) < VERSION:
             with transaction(db):
                 _migrate(db)

@@ -17,7 +17,7 @@ def add(
 
 
 def has(db: Database, session: int, what: str, since: float) -> bool:
-    return bool(HISTORY.first(db, "session = ? AND what = ? AND at >= ?", session, what, since))
+    return HISTORY.has(db, "session = ? AND what = ? AND at >= ?", session, what, since)
 
 
 def latest(

@@ -91,7 +91,7 @@ def with_same_opening(db: Database, session: Session) -> list[Session]:
 
 
 def closed_with_due_wake(db: Database, now: float, most: int = -1) -> list[Session]:
-    return SESSIONS.select(db, f"{_CLOSED_AND_DUE} LIMIT ?", now, most)
+    return SESSIONS.select(db, f"{_CLOSED_AND_DUE} LIMIT {most:d}", now)
 
 
 def homes_awaiting_reopening(db: Database, now: float) -> list[tuple[str, str]]:
@@ -107,7 +107,7 @@ def homes_awaiting_reopening(db: Database, now: float) -> list[tuple[str, str]]:
 
 def any_in_woken_turn(db: Database) -> bool:
     where = "look_at IS NOT NULL AND woken AND in_turn AND presence = 'busy'"
-    return BRIEF_SESSIONS.first(db, where) is not None
+    return SESSIONS.has(db, where)
 
 
 def all_are_at_rest(db: Database, failed_since: float) -> bool:
@@ -184,13 +184,14 @@ def soonest_look(db: Database) -> float | None:
 
 def next_to_look_at(db: Database, now: float, count: int) -> list[Session]:
     """Those whose wakes fell due last come first, so that no backlog makes a wake late."""
+    # The limit is in the text, since SQLite compiles a query anew whenever one is bound to it.
     pressing = (
         "key IN (SELECT w.session FROM wake w CROSS JOIN session s ON s.key = w.session"
         " WHERE w.state = 'waiting' AND w.due_at <= ?1 AND w.deferred_to <= ?1 AND s.look_at <= ?1"
-        " ORDER BY max(w.due_at, w.deferred_to) DESC LIMIT ?2)"
+        f" ORDER BY max(w.due_at, w.deferred_to) DESC LIMIT {count:d})"
     )
-    found = SESSIONS.select(db, pressing, now, count)
-    found += SESSIONS.select(db, "look_at <= ? ORDER BY look_at DESC LIMIT ?", now, count)
+    found = SESSIONS.select(db, pressing, now)
+    found += SESSIONS.select(db, f"look_at <= ? ORDER BY look_at DESC LIMIT {count:d}", now)
     return list({session.key: session for session in found}.values())[:count]
 
 

@@ -29,9 +29,13 @@ SELECT (SELECT count(*) FROM wake WHERE state IN ('waiting', 'sending')),
 """
 
 
+def add_functions(db: Connection) -> None:
+    """`next_due` needs this, once: a second call has SQLite compile all its statements again."""
+    db.create_function("hold_applies", 3, holds.applies, deterministic=True)
+
+
 def next_due(db: Connection, now: float) -> float | None:
     """The earliest time after `now` at which a wake is expected to go."""
-    db.create_function("hold_applies", 3, holds.applies, deterministic=True)
     due: float | None = db.execute(_NEXT_DUE, (now,)).fetchone()[0]
     return due
 

@@ -36,7 +36,8 @@ class Table(Generic[Row]):
         return [self._decode(row) for row in db.execute(f"{self._select} WHERE {where}", values)]
 
     def first(self, db: Database, where: str, *values: object) -> Row | None:
-        return next(iter(self.select(db, f"{where} LIMIT 1", *values)), None)
+        rows = db.execute(f"{self._select} WHERE {where} LIMIT 1", values).fetchall()
+        return self._decode(rows[0]) if rows else None
 
     def find(self, db: Database, key: object) -> Row | None:
         return self.first(db, f"{self._key} = ?", key)
@@ -45,6 +46,10 @@ class Table(Generic[Row]):
         if (row := self.find(db, key)) is None:
             raise KeyError(f"no {self._name} {key}")
         return row
+
+    def has(self, db: Database, where: str, *values: object) -> bool:
+        query = f"SELECT 1 FROM {self._name} WHERE {where} LIMIT 1"
+        return bool(db.execute(query, values).fetchall())
 
     def count(self, db: Database, where: str = "1", *values: object) -> int:
         query = f"SELECT count(*) FROM {self._name} WHERE {where}"

@@ -80,12 +80,12 @@ def blocked_with(db: Database, time_field: str, after: float) -> list[Wake]:
 
 
 def any_owed(db: Database) -> bool:
-    return WAKES.first(db, "state IN ('waiting', 'sending')") is not None
+    return WAKES.has(db, "state IN ('waiting', 'sending')")
 
 
 def any_with_a_time(db: Database, session: int) -> bool:
     where = "session = ? AND ended_at IS NULL AND due_at IS NOT NULL"
-    return WAKES.first(db, where, session) is not None
+    return WAKES.has(db, where, session)
 
 
 def kinds_on_their_way(db: Database) -> set[str]:

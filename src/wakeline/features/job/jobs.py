@@ -55,13 +55,13 @@ def running_ids(db: Database) -> list[str]:
 
 
 def any_running(db: Database) -> bool:
-    return JOBS.first(db, "ended_at IS NULL") is not None
+    return JOBS.has(db, "ended_at IS NULL")
 
 
 def any_awaited(db: Database) -> bool:
     """Whether a session waits for the result of any."""
     where = "state = 'waiting' AND due_at IS NULL AND id IN (SELECT id FROM job)"
-    return WAKES.first(db, where) is not None
+    return WAKES.has(db, where)
 
 
 def to_be_stopped(db: Database) -> list[Job]:

@@ -84,7 +84,7 @@ def next_deadline(db: Database) -> float | None:
 def goes_on(db: Database) -> bool:
     """Whether any task of the queue will work again without its user."""
     leads = "follows IN (SELECT id FROM task WHERE state = 'running' AND NOT in_queue)"
-    return TASKS.first(db, f"{_LIVE} AND (place NOT NULL OR {leads})") is not None
+    return TASKS.has(db, f"{_LIVE} AND (place NOT NULL OR {leads})")
 
 
 def states_since(db: Database, since: float) -> dict[str, int]:
