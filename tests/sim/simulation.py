@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import queue
 import random
 import sqlite3
 
@@ -45,7 +46,8 @@ class Inhibitor:
 
 class SimulatedWorld(World):
     def __init__(self, simulation):
-        super().__init__(lambda: None)
+        # Not `World`'s own, which reads this machine's walls from /proc at each start of a daemon.
+        self.finished = queue.SimpleQueue()
         self._simulation, self._host, self.walls = simulation, simulation.host, {}
 
     def observer(self, host):

@@ -157,11 +157,13 @@ class Engine:
         if not (session := SESSIONS.find(self._db, look.session.key)):
             return
         if look.output and (run := wakes.running(self._db, session.key)):
-            session = runs.take_in(self._runtime, session, run, look.output)
+            runs.take_in(self._runtime, session, run, look.output)
+            session = SESSIONS.get(self._db, session.key)
         for event in look.seen.events:
             if isinstance(event, Received):
                 receipts.received(self._runtime, session, event.token)
-        session = watching.take_in(self._context, SESSIONS.get(self._db, session.key), look.seen)
+                session = SESSIONS.get(self._db, session.key)
+        session = watching.take_in(self._context, session, look.seen)
         if not look.seen.more:
             starting = look.presence.state == "gone" and look.output and look.output.result is None
             watching.place(
@@ -191,7 +193,7 @@ class Engine:
         verdicts = self._courier.dispatch(facts, presence)
         for chore in self.chores:
             chore.after_look(facts)
-        nudged = SESSIONS.get(self._db, session.key).look_at is not None
+        nudged = sessions.has_look_planned(self._db, session.key)
         SESSIONS.update(
             self._db, session, look_at=0 if nudged else self._next_look(session, verdicts)
         )

@@ -43,7 +43,7 @@ def read(runtime: Runtime, session: Session, run: Run) -> Output:
     return Output(found, position, result, actor.left_goal_open(session, run.started_at))
 
 
-def take_in(runtime: Runtime, session: Session, run: Run, output: Output) -> Session:
+def take_in(runtime: Runtime, session: Session, run: Run, output: Output) -> None:
     context = runtime.context
     run = watchdog.allow_for_sleep(context, run)
     if output.position != run.position:
@@ -57,7 +57,6 @@ def take_in(runtime: Runtime, session: Session, run: Run, output: Output) -> Ses
             # Until now its account was a guess. From here on its record tells.
             session = SESSIONS.update(runtime.db, session, provider="", account="")
             session = sessions.bind(runtime.db, session, event.session_id)
-    return session
 
 
 def attend(runtime: Runtime, session: Session, presence: Presence, output: Output) -> Session:

@@ -72,21 +72,45 @@ def opened(read_only: bool = False) -> Iterator[Database]:
         raise explain(error) from error
 
 
-@contextmanager
-def transaction(db: Database) -> Iterator[None]:
-    """All or nothing. Inside another transaction it is a savepoint."""
-    nested = db.in_transaction
-    db.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
-    try:
-        if not nested:
-            check_version(db)  # a newer wakeline may have migrated it since it was opened
-        yield
-        db.execute("RELEASE inner" if nested else "COMMIT")
-    except BaseException:
-        if db.in_transaction:
-            for statement in ("ROLLBACK TO inner", "RELEASE inner") if nested else ("ROLLBACK",):
-                db.execute(statement)
-        raise
+class transaction:
+    """All or nothing. Inside another transaction it is a savepoint.
+
+    A generator would be shorter, but is slower, and each pass of the daemon makes some thirty.
+    """
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def __enter__(self) -> None:
+        self._is_nested = self._db.in_transaction
+        if self._is_nested:
+            self._db.execute("SAVEPOINT inner")
+            return
+        self._db.execute("BEGIN IMMEDIATE")
+        try:
+            check_version(self._db)  # a newer wakeline may have migrated it since it was opened
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self._roll_back()
+            return
+        try:
+            self._db.execute("RELEASE inner" if self._is_nested else "COMMIT")
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def _roll_back(self) -> None:
+        if not self._db.in_transaction:  # SQLite has done it, as on a full disk
+            return
+        if self._is_nested:
+            self._db.execute("ROLLBACK TO inner")
+            self._db.execute("RELEASE inner")
+        else:
+            self._db.execute("ROLLBACK")
 
 
 @contextmanager

@@ -200,6 +200,10 @@ def nudge(db: Database, key: int) -> None:
     db.execute("UPDATE session SET look_at = 0 WHERE key = ?", (key,))
 
 
+def has_look_planned(db: Database, key: int) -> bool:
+    return SESSIONS.has(db, "key = ? AND look_at IS NOT NULL", key)
+
+
 def nudge_owed(db: Database, where: str = "1", *values: object) -> None:
     db.execute(f"UPDATE session SET look_at = 0 WHERE {_OWED} AND {where}", values)
 

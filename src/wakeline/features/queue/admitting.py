@@ -24,6 +24,10 @@ _TOLD = {"done": "done", "failed": "failed", "exhausted": "out of budget"}
 
 class Admitting(Chore):
     def tick(self) -> None:
+        if line.is_empty(self.db):
+            self._tell_the_end()
+            self.next_at = None
+            return
         self._heed_leaders()
         for task in line.out_of_time(self.db, self.context.now):
             steps.take(self.context, task, rounds.stop(task._replace(stopping="deadline")))

@@ -21,6 +21,10 @@ _LIVE = "in_queue AND state = 'running'"
 _LEADER_IS = "(SELECT state FROM task leader WHERE leader.id = task.follows)"
 
 
+def is_empty(db: Database) -> bool:
+    return not TASKS.has(db, "in_queue AND ended_at IS NULL")
+
+
 def waiting(db: Database) -> list[Place]:
     """The tasks that have joined the queue and wait there, in order."""
     return PLACES.select(db, f"{_LIVE} AND NOT has_place AND place NOT NULL ORDER BY place, rowid")
