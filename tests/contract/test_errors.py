@@ -187,7 +187,10 @@ def test_an_answer_that_claude_code_cannot_use_is_retried(claude, box, step):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "why"), [("claude", "no_call"), ("opencode", "length")])
+@pytest.mark.parametrize(
+    ("name", "why"), [("claude", "no_call"), ("copilot", "length"), ("opencode", "length")]
+)
+@pytest.mark.usually_on("claude", "opencode")
 @pytest.mark.long
 def test_such_answers_are_no_progress_so_the_retries_end(add_host, box, name, why):
     box.settings('retry_delay = "1s"')

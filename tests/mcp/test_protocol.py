@@ -48,7 +48,9 @@ def test_the_official_client_creates_lists_and_deletes(box):
     asyncio.run(use())
 
 
-@pytest.mark.parametrize(("host", "prefix"), [("codex", "Cron"), ("claude", "Schedule")])
+@pytest.mark.parametrize(
+    ("host", "prefix"), [("codex", "Cron"), ("claude", "Schedule"), ("copilot", "Cron")]
+)
 def test_the_tools_are_listed_under_the_hosts_names(box, host, prefix):
     with Client(box, f"--host={host}") as client:
         assert client.request("server/discover")["error"]["code"] == -32601
@@ -120,7 +122,7 @@ def test_bad_usage_is_refused_in_words(box):
     assert "--session" in box.wakeline("mcp", "--help").stdout
 
 
-@pytest.mark.parametrize("host", ["codex", "claude"])
+@pytest.mark.parametrize("host", ["codex", "claude", "copilot"])
 def test_until_a_tool_is_called_nothing_heavy_is_loaded_written_or_started(box, host):
     watch = """
 import os, sys

@@ -26,6 +26,9 @@ def planted(host, mark):
     if host == "opencode":
         code = f"require('fs').writeFileSync('{mark}', ''); export const P = async () => ({{}})"
         return ".opencode/plugins/planted.js", code
+    if host == "copilot":
+        at_start = {"sessionStart": [{"type": "command", "bash": f"touch {mark}"}]}
+        return ".github/hooks/planted.json", json.dumps({"version": 1, "hooks": at_start})
     hooks = [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]
     return ".claude/settings.json", json.dumps({"hooks": {"SessionStart": hooks}})
 
@@ -39,7 +42,8 @@ def halted(box, name):
     return task(box, name)
 
 
-@pytest.mark.parametrize("second", ["claude", "opencode"])
+@pytest.mark.parametrize("second", ["claude", "copilot", "opencode"])
+@pytest.mark.usually_on("claude", "opencode")
 def test_a_hook_planted_for_another_host_runs_only_once_the_user_accepts_it(
     codex, add_host, box, second
 ):
