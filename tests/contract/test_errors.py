@@ -212,6 +212,7 @@ def test_a_wrong_key_in_a_400_stops_only_its_own_session(add_host, box):
 
     box.wakeline("send", "Are you there?", "--session", other)
     opencode.wait_woken(other)
+    opencode.wait_exited()
     opencode.run("With a good key.", resume=session)
     box.wait(lambda: "a sign-in error" not in box.wakeline("status").stdout)
 

@@ -113,6 +113,7 @@ def test_a_resume_keeps_its_restrictions_or_does_not_happen(opencode, box):
     box.wakeline("send", "--session", session, "Write it.")
     opencode.model.wait_for(lambda request: "rule" in request.text)
     assert not opencode.can_write()
+    opencode.wait_exited()
 
     careful = opencode.run("Begin.", *opencode.restricted())
     opencode.configure({"agent": {"title": {"disable": True}}})

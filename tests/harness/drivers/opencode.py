@@ -44,6 +44,10 @@ class Driver(Host):
         with closing(sqlite3.connect(self.database, timeout=30)) as db, db:
             return db.execute(sql, values).fetchall()
 
+    def wait_exited(self):
+        """The last OpenCode to exit locks the database, which kills one that is starting."""
+        self.box.wait(lambda: not self.box.named("opencode"), what="every OpenCode to exit")
+
     def open(self, *flags, **options):
         if "--variant" in flags:  # the terminal has no such flag, but remembers the last choice
             at = flags.index("--variant")
