@@ -8,8 +8,6 @@ from wakeline.core.model import EMPTY
 from wakeline.store.database import Database
 
 Row = TypeVar("Row", bound=NamedTuple)
-# Twice as fast as `json.loads`, which first looks for spaces and encodings that no column has.
-_parse_json = json.JSONDecoder().raw_decode
 
 
 class Table(Generic[Row]):
@@ -94,7 +92,7 @@ class Table(Generic[Row]):
         values = list(row)
         for index in self._json_at:
             if (text := values[index]) is not None:
-                values[index] = EMPTY if text == "{}" else _parse_json(text)[0]
+                values[index] = EMPTY if text == "{}" else json.loads(text)
         for index in self._flags_at:
             values[index] = bool(values[index])
         return self._row._make(values)
