@@ -8,6 +8,7 @@ from wakeline.core.model import Session
 from wakeline.daemon import watching
 from wakeline.daemon.runtime import Runtime
 from wakeline.features.api import Context, log
+from wakeline.hosts.kit import records
 from wakeline.ipc import inbox
 from wakeline.store import sessions
 from wakeline.store.database import get_meta, set_meta
@@ -38,15 +39,25 @@ def _is_note(note: Any) -> bool:
         return False
     if not note.get("id") and not note.get("may_reopen"):
         return False
+    if not all(_is_table(note.get(name) or {}) for name in ("launch", "client")):
+        return False
     texts = (
         note.get("home"),
         *(note.get(name, "") for name in ("id", "record", "cwd", "parent", "run", "leaves")),
     )
-    return all(isinstance(text, str) and len(text) < 5000 and _is_utf8(text) for text in texts)
+    return all(isinstance(text, str) and _is_name(text) for text in texts)
 
 
-def _is_utf8(text: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in text)
+def _is_name(text: str) -> bool:
+    """Whether both a path and the store can hold it."""
+    return len(text) < 5000 and records.string(text) == text
+
+
+def _is_table(value: object) -> bool:
+    try:
+        return isinstance(value, dict) and records.shallow(value) is value
+    except ValueError:
+        return False
 
 
 def _store(context: Context, note: dict[str, Any]) -> None:
@@ -63,7 +74,8 @@ def _store(context: Context, note: dict[str, Any]) -> None:
     ours = run is not None and run.session == session.key
     launched = "launch" in note and not ours
     if launched:
-        fields |= {name: note[name] for name in ("launch", "headless", "cwd") if name in note}
+        fields |= {name: note[name] for name in ("launch", "cwd") if name in note}
+        fields["headless"] = bool(note.get("headless", session.headless))
         fields["client"] = note.get("client")
     if launched or note.get("ignored"):
         fields["ignored"] = bool(note.get("ignored"))

@@ -48,4 +48,4 @@ class Outbox:
         files.remove(self.path("taken"))
 
     def _taken(self) -> str:
-        return files.read(self.path("taken")).decode()
+        return files.read(self.path("taken")).decode(errors="replace")

@@ -95,9 +95,14 @@ def _on_linux() -> Walls:
     return found
 
 
+def _lines(mounts: str) -> list[str]:
+    """Not by `splitlines`, which also splits at characters that a folder's name may hold."""
+    return [line for line in mounts.split("\n") if line]
+
+
 def _root_mount(mounts: str) -> str:
     """The id of the mount at `/`, which each mount namespace and chroot has of its own."""
-    rows = (line.split(" ", 5) for line in mounts.splitlines())
+    rows = (line.split(" ", 5) for line in _lines(mounts))
     return next((row[0] for row in rows if row[4] == "/"), "")
 
 
@@ -105,7 +110,7 @@ def _view(mounts: str, network: str) -> str:
     """A checksum of what is mounted where and whether it can be written, and of the network."""
     # A PID namespace within a container shows only in a second /proc, on top of the first.
     lasting = {network, f"{mounts.count(' /proc ')} of /proc"}
-    for line in mounts.splitlines():
+    for line in _lines(mounts):
         _, _, _, source, place, options, _ = line.split(" ", 6)
         if not place.startswith(_CHANGING):
             lasting.add(f"{source} {place} {options[:2]} {line.partition(' - ')[2].split()[0]}")

@@ -190,8 +190,11 @@ def declined(env: Mapping[str, str]) -> bool:
     if not key or os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli":
         return False
     folder = env.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
-    config = files.read_json(os.path.join(folder, ".claude.json")) or {}
-    return key[-20:] in config.get("customApiKeyResponses", {}).get("rejected", ())
+    config = files.read_json(os.path.join(folder, ".claude.json"))
+    try:
+        return key[-20:] in config["customApiKeyResponses"]["rejected"]
+    except (KeyError, TypeError):
+        return False
 
 
 def _holds_secret(flag: str, value: str) -> bool:

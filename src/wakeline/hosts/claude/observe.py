@@ -118,8 +118,24 @@ def running(home: str) -> Iterator[Json]:
         if (entry := files.read_json(path)) is None:
             time.sleep(0.05)  # being rewritten; taking it for closed would fork the session
             entry = files.read_json(path)
-        if isinstance(entry, dict) and "sessionId" in entry and _same_process(entry, born):
-            yield {"pid": int(pid), **entry}
+        if isinstance(entry, dict) and isinstance(entry.get("sessionId"), str):
+            entry = _usable(entry)
+            if _same_process(entry, born):
+                yield {**entry, "pid": int(pid)}
+
+
+def _usable(entry: Json) -> Json:
+    """Without the fields that make no sense. The rest still tells that the session is open."""
+    usable = dict(entry)
+    for name in ("sessionId", "cwd"):
+        text = usable.pop(name, None)
+        if isinstance(text, str):
+            usable[name] = records.string(text)
+    for name in ("startedAt", "statusUpdatedAt"):
+        milliseconds = usable.pop(name, None)
+        if isinstance(milliseconds, int | float) and 0 <= milliseconds < 1e13:
+            usable[name] = milliseconds
+    return usable
 
 
 def _only_prompt_at(session: Session, path: str) -> float:

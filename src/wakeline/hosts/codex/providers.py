@@ -46,11 +46,12 @@ def needs(
     tables = [_loaded(text) for text in _all_files(home) if _names_variable(text)]
     tables += [_override(text) for text in overrides if _names_variable(text)]
     for table in tables:
-        for name, provider in table.get("model_providers", {}).items():
-            own = found.setdefault(name, {})
-            for header, variable in provider.get("env_http_headers", {}).items():
-                own[variable] = environment.is_secret(header)
-            if "env_key" in provider:
+        for name in _part(table, "model_providers"):
+            own, provider = found.setdefault(name, {}), _table(table, name)
+            for header, variable in _part(provider, "env_http_headers").items():
+                if isinstance(variable, str):
+                    own[variable] = environment.is_secret(header)
+            if isinstance(provider.get("env_key"), str):
                 own[provider["env_key"]] = True
     return found
 
@@ -121,9 +122,12 @@ def _takes_openai_login(name: str, own: Json) -> bool:
 
 
 def _table(config: Json, name: str) -> Json:
-    tables = config.get("model_providers")
-    table = tables.get(name) if isinstance(tables, dict) else None
-    return table if isinstance(table, dict) else {}
+    return _part(_part(config, "model_providers"), name)
+
+
+def _part(table: Json, key: str) -> Json:
+    part = table.get(key)
+    return part if isinstance(part, dict) else {}
 
 
 def _names_variable(text: str) -> bool:
@@ -147,7 +151,7 @@ def _loaded(text: str) -> dict[str, Any]:
 
     try:
         return tomllib.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}  # Codex cannot read it either
 
 

@@ -60,7 +60,9 @@ def _named_provider(session: Session) -> Json:
     listed = (
         install_advice.json_in(providers_file(session)).get("providers") if has_provider else []
     )
-    entries = (entry for entry in listed or () if isinstance(entry, dict))
+    if not isinstance(listed, list):
+        return {}
+    entries = (entry for entry in listed if isinstance(entry, dict))
     return next((entry for entry in entries if entry.get("name") == name), {})
 
 

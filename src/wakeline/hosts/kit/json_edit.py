@@ -12,7 +12,8 @@ from wakeline.hosts.kit.installing import Unusable
 
 Place = tuple[str | int, ...]
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
+# One that is never closed is matched too, or each quote within it would begin another search.
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
 _TOKEN = re.compile(rf'{_COMMENT}|({_STRING}|[][{{}}:,]|[^][{{}}:,"/\s]+)')
 _LINE_REST = re.compile(r"[ \t]*(?://[^\r\n]*|/\*[^\n]*?\*/[ \t]*)?(?=\r?\n)")

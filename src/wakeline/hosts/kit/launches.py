@@ -104,7 +104,8 @@ def chosen(launch: Launch, flags: FlagTable) -> list[tuple[str, list[str]]]:
 def note(home: str, session_id: str, record: object, **more: object) -> dict[str, Any]:
     """A hook's note about a session."""
     run = os.environ.get(RUN_VARIABLE, "")
-    return {"home": home, "id": session_id, "record": record or "", "run": run, **more}
+    path = record if isinstance(record, str) else ""
+    return {"home": home, "id": session_id, "record": path, "run": run, **more}
 
 
 def program(session: Session, wrapper: Sequence[str], launch: Launch) -> list[str]:

@@ -27,7 +27,7 @@ class OpenCodeHooks(api.Hooks):
     def on_command(self, payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         home, event = default_home(os.environ), payload["event"]
         if event == "loaded":
-            return _register(home, payload["pid"], payload["directory"])
+            return _register(home, payload["pid"], os.fspath(payload["directory"]))
         session = payload["session"]
         if event == "shown":
             _show(payload["pid"], session)

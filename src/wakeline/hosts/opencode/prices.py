@@ -23,9 +23,10 @@ def lacking(session: Session, program: Sequence[str]) -> str:
         # Each model's name is on a line of its own, and its description follows.
         described = f"\n{listed}".partition(f"\n{model}\n")[2]
         price = json.JSONDecoder().raw_decode(described)[0]["cost"] if described else {}
+        has_price = price.get("input") or price.get("output")
     except (OSError, subprocess.SubprocessError, *records.MISSHAPEN) as error:
         return f"it did not tell its prices ({type(error).__name__})"
-    return "" if price.get("input") or price.get("output") else f"it has no price for {model}"
+    return "" if has_price else f"it has no price for {model}"
 
 
 def _model(session: Session, program: Sequence[str]) -> str:

@@ -20,7 +20,7 @@ def needs(env: Mapping[str, str], cwd: str) -> dict[str, dict[str, bool]]:
             providers = json_edit.load(text).get("provider", {}) if "{env:" in text else {}
         except Unusable:
             continue
-        for name, provider in providers.items():
+        for name, provider in providers.items() if isinstance(providers, dict) else ():
             found.setdefault(name, {}).update(_references(provider, ""))
     return found
 

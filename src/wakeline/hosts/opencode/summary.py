@@ -66,7 +66,7 @@ class OpenCodeSummariser(api.Summariser):
         with _holding(session) as db:
             since = database.start_of_tail(db, session.id, 1000)
             row = db.execute(_LAST_TEXT, (session.id, since)).fetchone()
-            return Answer(row[0], row[1] / 1000) if row else Answer()
+            return Answer(row[0], records.epoch(row[1] / 1000) or 0) if row else Answer()
 
     def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
         cursor = cursor or {}
