@@ -6,15 +6,19 @@ import io
 import json
 import math
 import os
+import sqlite3
+from pathlib import Path
 from unittest import mock
 
-from harness import records
+from harness import copilot_rows, records
 from sim.simulation import Simulation
 
 from fuzz import mutate, seeds
 from wakeline import hosts
+from wakeline.core.model import Session
 from wakeline.features.job.jobs import JOBS, Job
 from wakeline.hosts.codex import rpc
+from wakeline.hosts.copilot import callers
 from wakeline.hosts.values import UnreadableRecord
 from wakeline.ipc import keepers
 from wakeline.keeper import _frames
@@ -78,15 +82,49 @@ def _framed(chance):
 
 
 def summary(host, data):
-    session, summariser = records.place(host, data), hosts.summariser(host)
+    session = _in_database(data) if host == "opencode" else records.place(host, data)
+    summariser = hosts.summariser(host)
     with contextlib.suppress(UnreadableRecord):
         assert summariser.heading(session)
     with contextlib.suppress(UnreadableRecord):
-        assert isinstance(summariser.answer(session).text, str)
+        answer = summariser.answer(session)
+        assert isinstance(answer.text, str) and abs(answer.at) < 1e12
     with contextlib.suppress(UnreadableRecord):
         spent = summariser.spending(session, 0)
         assert 0 <= spent.tokens < 2**63 and math.isfinite(spent.cost_usd or 0)  # a task stores it
+    if host == "copilot":  # whose record also tells who is calling a tool
+        with mock.patch.object(callers, "_PATIENCE", -1):
+            assert callers.is_subagent(session.home, session.id) in (True, False)
     os.remove(session.record)
+
+
+def _in_database(data):
+    """The lines are an OpenCode session, then messages, each followed by its one part."""
+    path = Path.home() / "summarised.db"
+    path.unlink(missing_ok=True)
+    heading, *rows = data.splitlines() or [b""]
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        db.executescript(f"PRAGMA synchronous = OFF; BEGIN; {records.OPENCODE_TABLES}")
+        db.execute("INSERT INTO session (id) VALUES ('ses_one')")
+        for column in ("title", "time_created", "time_updated"):
+            db.execute(f"ALTER TABLE session ADD {column}")
+        for column in ("directory", "title", "time_created", "time_updated"):
+            with contextlib.suppress(sqlite3.OperationalError):  # it is not JSON
+                value = f"json_extract(CAST(? AS TEXT), '$.{column}')"
+                db.execute(f"UPDATE session SET {column} = {value}", [heading])
+        for at, (message, part) in enumerate(zip(rows[::2], rows[1::2], strict=False), 1):
+            text = "CAST(?2 AS TEXT)"
+            db.execute(f"INSERT INTO message VALUES (?1, 'ses_one', ?1, 0, {text})", [at, message])
+            db.execute(f"INSERT INTO part VALUES (?1, ?1, {text})", [at, part])
+        db.commit()
+    return Session("opencode", str(Path.home()), "ses_one", record=str(path))
+
+
+def _copilot_rows():
+    made = copilot_rows
+    call = made.row("tool.execution_start", toolName="wakeline-CronList", toolCallId="c")
+    turn = [made.start(), made.prompt(), *made.step(made.usage(), made.says(), call)]
+    return [made.stamped(turn), *seeds.copilot()]
 
 
 REPLIES = [
@@ -100,15 +138,27 @@ REPORTS = [
     [{"signal": 9, "outcome": "timeout"}],
     [{"error": "not found"}],
 ]
+_TOKENS = {"input": 10, "output": 5, "reasoning": 0, "cache": {"read": 1, "write": 1}}
+OPENCODE_ROWS = [
+    {"directory": "/project", "title": "Shop", "time_created": 1, "time_updated": 2},
+    {"role": "assistant", "time": {"completed": 2}, "tokens": _TOKENS, "cost": 0.5},
+    {"type": "text", "text": "Done."},
+]
+SUMMARISED = {
+    "codex": seeds.captured("codex"),
+    "claude": seeds.captured("claude"),
+    "opencode": [OPENCODE_ROWS],
+    "copilot": _copilot_rows(),
+}
 TARGETS = {
     "codex-rpc": (app_server, functools.partial(mutate.of_rows, seeds=REPLIES), 1),
     "frames": (frames, _framed, 1),
     **{
         f"{host}-summary": (
             functools.partial(summary, host),
-            functools.partial(mutate.of_rows, seeds=seeds.captured(host)),
+            functools.partial(mutate.of_rows, seeds=good),
             1,
         )
-        for host in ("codex", "claude")
+        for host, good in SUMMARISED.items()
     },
 }

@@ -5,7 +5,7 @@ import re
 
 from harness.records import capture
 
-from fuzz import machine_replies, seeds
+from fuzz import hook_payloads, hosts_files, machine_replies, other_programs, seeds
 from fuzz.seeds import OUTPUT
 from wakeline.hosts.kit.records import MAX_ROW
 from wakeline.ipc.requests import MAX_SIZE
@@ -74,6 +74,25 @@ def _json_rpc():
     yield b"{" + b'"id": "a",' * (MAX_LINE // 9)
 
 
+def _note():
+    [started], *_ = hook_payloads.NOTES
+    for odd in ({"headless": []}, {"launch": "a"}, {"client": 1}, {"cwd": "\0"}):
+        yield json.dumps(started | odd).encode()
+    yield json.dumps(started).replace('"env": {}', f'"env": {DEEP}').encode()
+
+
+def _claude_registry():
+    idle, _ = hosts_files.CLAUDE_REGISTRY
+    yield from _with(idle, sessionId=["1", HALF], cwd=["1", NUL], pid=["[]"])
+    yield from _with(idle, statusUpdatedAt=["{}", "9" * 400], startedAt=["null"])
+
+
+def _codex_config():
+    yield b"a." * 2000 + b"env_key=1"
+    yield from (b"model_providers=['env_key']", b"model_providers.own='env_key'")
+    yield from (b"model_providers.own.env_key=[1]", b"model_providers.own.env_http_headers.a=1")
+
+
 def _long_text():
     yield b"1" * MAX_ROW
 
@@ -93,6 +112,18 @@ CASES = {
     ),
     "codex-rpc": lambda: [b'{"id": 2, "error": 1}', b"[" * 100_000],
     "project-settings": lambda: [b"[" * 100_000],
+    "note": _note,
+    "claude-hook": lambda: _with(hook_payloads.payloads("claude"), transcript_path=["true", NUL]),
+    "opencode-hook": lambda: _with(hook_payloads.payloads("opencode"), directory=["1"]),
+    "claude-registry": _claude_registry,
+    "claude-files": lambda: [b"[1]", b'{"customApiKeyResponses": {"rejected": 1}}'],
+    "codex-config": _codex_config,
+    "opencode-files": lambda: [b'{"provider": ["{env:KEY}"]}'],
+    "opencode-prices": lambda: [b'{"model": "own/m"}\n{"cost": 1}'],
+    "opencode-summary": lambda: _with(other_programs.OPENCODE_ROWS, completed=["1e308"]),
+    "copilot-files": lambda: [b'{"providers": 1}', b'{"a": "' + b'\\"' * 5000],
+    "marks": lambda: [b"\xff"],
+    "proc": lambda: [b"a\rb", "a\u2028b".encode()],
     "pattern": lambda: [b"(?a)(?u)"],
     "machine": machine_replies.past_the_limits,
     "json-rpc": _json_rpc,

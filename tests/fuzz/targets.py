@@ -17,7 +17,17 @@ from unittest import mock
 from harness import records
 from sim.simulation import Simulation
 
-from fuzz import machine_replies, mutate, other_programs, seeds, users_text
+from fuzz import (
+    hook_payloads,
+    hosts_files,
+    machine_replies,
+    mutate,
+    other_programs,
+    own_files,
+    seeds,
+    surroundings,
+    users_text,
+)
 from fuzz.seeds import NOW, SESSION
 from wakeline.actions import sandbox_replies, sandbox_requests
 from wakeline.core import events, times
@@ -284,6 +294,10 @@ def _words(target, good):
 TARGETS = {
     **other_programs.TARGETS,
     **users_text.TARGETS,
+    **hook_payloads.TARGETS,
+    **hosts_files.TARGETS,
+    **own_files.TARGETS,
+    **surroundings.TARGETS,
     "codex": _record("codex", records.capture("codex", "usage-limit"), seeds.codex()),
     "claude": _record(
         "claude", records.capture("claude", "five-hour-limit"), seeds.captured("claude")
