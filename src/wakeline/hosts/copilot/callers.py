@@ -2,7 +2,7 @@
 
 import time
 
-from wakeline.hosts.copilot import record
+from wakeline.hosts.copilot import record, record_file
 from wakeline.hosts.kit import records, summaries
 
 _SERVER = "wakeline"
@@ -16,7 +16,7 @@ def is_subagent(home: str, session_id: str) -> bool:
     deadline = time.monotonic() + _PATIENCE
     while True:
         try:
-            by_subagent = _running_calls(record.path_of(home, session_id))
+            by_subagent = _running_calls(record_file(home, session_id))
         except (OSError, *records.MISSHAPEN):
             return False
         if by_subagent or time.monotonic() > deadline:

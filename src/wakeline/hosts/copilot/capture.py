@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import record
+from wakeline.hosts.copilot import record_file
 from wakeline.hosts.kit import captures
 
 _FIELDS = (
@@ -33,7 +33,7 @@ class CopilotCapture(api.Capture):
         return next((str(row["data"].get("copilotVersion", "")) for row in starts), "")
 
     def rows(self, session: Session) -> Iterable[Json]:
-        with open(record.path_of(session.home, session.id), "rb") as file:
+        with open(record_file(session.home, session.id), "rb") as file:
             yield from captures.json_lines(file)
 
     def error_texts(self, row: Json) -> Iterable[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import psutil
 
 from wakeline.core.model import Session
-from wakeline.hosts.copilot import NAME, default_home, launch, record, registry
+from wakeline.hosts.copilot import NAME, default_home, launch, record_file, registry
 from wakeline.hosts.kit import install_advice
 from wakeline.system import confinement, locks, processes
 
@@ -39,7 +39,7 @@ def is_working(session: Session) -> bool | None:
 
 def _locking(session: Session) -> list[int]:
     """The files outlive a kill, so only a lock counts."""
-    folder = os.path.dirname(record.path_of(session.home, session.id))
+    folder = os.path.dirname(record_file(session.home, session.id))
     holds = filter(locks.is_held, glob.glob(os.path.join(glob.escape(folder), "inuse.*.hold")))
     pids = (os.path.basename(path).split(".")[1] for path in holds)
     return [int(pid) for pid in pids if pid.isdigit()]

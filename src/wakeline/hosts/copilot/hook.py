@@ -10,8 +10,10 @@ from wakeline.hosts import api
 from wakeline.hosts.copilot import (
     NAME,
     PID_VARIABLE,
+    RECORDS_FOLDER,
     SESSION_VARIABLE,
     default_home,
+    record_file,
     registry,
 )
 from wakeline.hosts.kit import launches
@@ -38,7 +40,7 @@ class CopilotHooks(api.Hooks):
         session_id = payload["session_id"]
         if payload.get("agent_id"):  # a subagent's, whose root hears of it by itself
             return 0, "", None
-        box, record = Outbox(NAME, home, session_id), _record(home, session_id)
+        box, record = Outbox(NAME, home, session_id), record_file(home, session_id)
         note = launches.note(home, session_id, record)
         if event != "SessionEnd":
             note["haste"] = inbox.SOON
@@ -67,17 +69,12 @@ class CopilotHooks(api.Hooks):
         if not (session_id := env.get(SESSION_VARIABLE)):
             return None
         home = default_home(env)
-        if os.path.exists(_record(home, session_id)):
+        if os.path.exists(record_file(home, session_id)):
             return home, session_id
         return home, _root_of(home, session_id, registry.own_copilot())
 
 
 ROLE = CopilotHooks()
-
-
-def _record(home: str, session_id: str) -> str:
-    """As `record.path_of`, whose module is too slow for a hook to import."""
-    return os.path.join(home, "session-state", session_id, "events.jsonl")
 
 
 def _take(box: Outbox) -> str | None:
@@ -93,8 +90,8 @@ def _root_of(home: str, subagent: str, pid: int) -> str:
     """The id in a subagent's shell names no stored session, but its root's record mentions it."""
     import glob
 
-    pattern = os.path.join(glob.escape(home), "session-state", "*", f"inuse.{pid}.hold")
+    pattern = os.path.join(glob.escape(home), RECORDS_FOLDER, "*", f"inuse.{pid}.hold")
     held = [os.path.basename(os.path.dirname(path)) for path in glob.glob(pattern)]
     if len(held) > 1:
-        held = [root for root in held if subagent in files.tail(_record(home, root), _RECENT)]
+        held = [root for root in held if subagent in files.tail(record_file(home, root), _RECENT)]
     return held[0] if held else subagent

@@ -8,7 +8,15 @@ from collections.abc import Iterable
 from wakeline.core.events import Received, TurnEnded, TurnStarted
 from wakeline.core.model import Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import NAME, holders, payer, record, registry
+from wakeline.hosts.copilot import (
+    NAME,
+    RECORDS_FOLDER,
+    holders,
+    payer,
+    record,
+    record_file,
+    registry,
+)
 from wakeline.hosts.kit import records, services
 from wakeline.hosts.values import Observation, Presence
 from wakeline.ipc.outbox import Outbox
@@ -27,14 +35,14 @@ _LOAD_IT = "restart Copilot, and if that does not load the extension, run: wakel
 
 class CopilotObserver(api.Observer):
     def find(self, home: str, prefix: str) -> Iterable[Session]:
-        pattern = record.path_of(glob.escape(home), f"{glob.escape(prefix)}*")
+        pattern = record_file(glob.escape(home), f"{glob.escape(prefix)}*")
         found = {_id_of(path) for path in glob.glob(pattern)}
         # There is no record before the first prompt.
         found |= {opened for opened in self.opened(home) if opened.startswith(prefix)}
         return [_session(home, session_id) for session_id in sorted(found)]
 
     def recent(self, home: str, since: float) -> Iterable[Session]:
-        folder = os.path.join(home, record.FOLDER)
+        folder = os.path.join(home, RECORDS_FOLDER)
         paths = records.changed_since(folder, since, depth=1, suffixes=("events.jsonl",))
         return (_session(home, _id_of(path)) for path in paths)
 
@@ -44,7 +52,7 @@ class CopilotObserver(api.Observer):
             return _presence_in(attended[0], session, closely)
         if holding:
             return Presence("busy", headless=True, pid=holding[0].pid)
-        if os.path.exists(record.path_of(session.home, session.id)):
+        if os.path.exists(record_file(session.home, session.id)):
             return Presence("closed")
         return Presence("gone", detail="the session has no record: it was deleted, or not used")
 
@@ -66,7 +74,7 @@ class CopilotObserver(api.Observer):
         return services.track(session, seen._replace(fields=fields), payer.service, anew=new_turn)
 
     def opening(self, session: Session) -> str:
-        rows = filter(record.is_own, records.first_rows(record.path_of(session.home, session.id)))
+        rows = filter(record.is_own, records.first_rows(record_file(session.home, session.id)))
         prompts = [row["data"]["content"] for row in rows if row.get("type") == "user.message"]
         return str(prompts[0]) if len(prompts) == 1 else ""
 
@@ -136,4 +144,4 @@ def _id_of(path: str) -> str:
 
 
 def _session(home: str, session_id: str) -> Session:
-    return Session(NAME, home, session_id, record=record.path_of(home, session_id))
+    return Session(NAME, home, session_id, record=record_file(home, session_id))

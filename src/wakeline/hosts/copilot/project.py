@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wakeline.core.model import Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import record
+from wakeline.hosts.copilot import record_file
 from wakeline.hosts.kit import launches
 from wakeline.hosts.kit.install_advice import json_in, value
 from wakeline.hosts.values import Refused
@@ -54,7 +54,7 @@ def _settings_files(session: Session) -> Iterator[Path]:
 def _has_had_sandbox(session: Session) -> bool:
     """Whatever the settings say by now, the record shows each command that ran in one."""
     try:
-        with open(record.path_of(session.home, session.id), "rb") as rows:
+        with open(record_file(session.home, session.id), "rb") as rows:
             return any(_RAN_IN_SANDBOX.search(line) for line in rows)
     except OSError:
         raise Refused("blocked", "its record does not show whether it has a sandbox") from None

@@ -21,11 +21,10 @@ from wakeline.core.events import Event
 from wakeline.core.model import Json, Session
 from wakeline.core.text import one_line
 from wakeline.core.wording import tokens_in
-from wakeline.hosts.copilot import failures
+from wakeline.hosts.copilot import failures, record_file
 from wakeline.hosts.kit import records
 from wakeline.hosts.values import Observation
 
-FOLDER = "session-state"
 _HOOK_GUIDANCE = re.compile(r"Additional guidance from \w+ hooks:")
 _QUESTION_TOOLS = {"ask_user": "a question", "exit_plan_mode": "a plan to approve"}
 _PERMISSION = "a permission prompt"
@@ -35,14 +34,9 @@ _PERMISSION_MODES = {"off": "manual", "auto": "assisted", "on": "allow-all"}
 _SESSION_ID = re.compile(r"\(([0-9a-f-]{36})\)")
 
 
-def path_of(home: str, session_id: str) -> str:
-    """Where the record is. It appears with the session's first prompt."""
-    return os.path.join(home, FOLDER, session_id, "events.jsonl")
-
-
 def observe(session: Session, skip: bool) -> Observation:
     """What has happened since the session's cursor. Nothing has, while there is no record."""
-    path = path_of(session.home, session.id)
+    path = record_file(session.home, session.id)
     if not os.path.exists(path):
         return Observation([], {})
     reader, taken_back = Record(session), list[Event]()

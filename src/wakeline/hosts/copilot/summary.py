@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
-from wakeline.hosts.copilot import NAME, record
+from wakeline.hosts.copilot import NAME, RECORDS_FOLDER, record, record_file
 from wakeline.hosts.kit import records, summaries, tallies
 from wakeline.hosts.values import Answer, Heading, Spending, UnreadableRecord
 
@@ -21,13 +21,13 @@ class CopilotSummariser(api.Summariser):
     def roots(self, home: str, since: float) -> Iterable[Heading]:
         """A subagent has no record of its own."""
         paths = records.changed_since(
-            os.path.join(home, record.FOLDER), since, 1, ("events.jsonl",)
+            os.path.join(home, RECORDS_FOLDER), since, 1, ("events.jsonl",)
         )
         sessions = (Session(NAME, home, Path(path).parent.name, record=path) for path in paths)
         return summaries.newest_first(sessions, self.heading)
 
     def heading(self, session: Session) -> Heading:
-        path = record.path_of(session.home, session.id)
+        path = record_file(session.home, session.id)
         with summaries.reading(), _open(path) as file:
             early = list(summaries.first_rows(file, b'"session.start"', b'"user.message"'))
             if not early:
@@ -39,7 +39,7 @@ class CopilotSummariser(api.Summariser):
             )
 
     def answer(self, session: Session) -> Answer:
-        with summaries.reading(), _open(record.path_of(session.home, session.id)) as file:
+        with summaries.reading(), _open(record_file(session.home, session.id)) as file:
             rows = summaries.LastRows(file, *(f'"{kind}"'.encode() for kind in _LAST_WORDS))
             for row in rows:
                 if row.get("type") in _LAST_WORDS and record.is_own(row):
@@ -53,7 +53,7 @@ class CopilotSummariser(api.Summariser):
     def spending(self, session: Session, since: float, cursor: Json | None = None) -> Spending:
         tally = _Tally(session.id, since, cursor or {})
         with summaries.reading():
-            tally.count(record.path_of(session.home, session.id), _open)
+            tally.count(record_file(session.home, session.id), _open)
         return Spending(tally.tokens, gap=tally.gap, cursor=tally.cursor())
 
     def lacks_cost(self, session: Session, program: Sequence[str]) -> str:
