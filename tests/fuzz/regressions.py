@@ -114,7 +114,9 @@ CASES = {
     "project-settings": lambda: [b"[" * 100_000],
     "note": _note,
     "claude-hook": lambda: _with(hook_payloads.payloads("claude"), transcript_path=["true", NUL]),
-    "opencode-hook": lambda: _with(hook_payloads.payloads("opencode"), directory=["1"]),
+    "opencode-hook": lambda: _with(
+        hook_payloads.payloads("opencode"), directory=["1", json.dumps("/a" * 100_000)]
+    ),
     "claude-registry": _claude_registry,
     "claude-files": lambda: [b"[1]", b'{"customApiKeyResponses": {"rejected": 1}}'],
     "codex-config": _codex_config,

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from wakeline.core.model import Json
 
 _LATE_HOOK = 120  # seconds
+_LONGEST_PATH = 5000
 
 
 class OpenCodeHooks(api.Hooks):
     def on_command(self, payload: Json) -> tuple[int, str, dict[str, Any] | None]:
         home, event = default_home(os.environ), payload["event"]
         if event == "loaded":
-            return _register(home, payload["pid"], os.fspath(payload["directory"]))
+            return _register(home, payload["pid"], payload["directory"])
         session = payload["session"]
         if event == "shown":
             _show(payload["pid"], session)
@@ -55,6 +56,8 @@ def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, 
     """Prints where the plugin is to write, and to look for deliveries."""
     from wakeline.hosts.opencode import clients, launch
 
+    if not isinstance(directory, str) or len(directory) > _LONGEST_PATH:
+        raise ValueError("not a folder")  # it would be kept, and fail each later hook
     registry.prune(time.time() - _LATE_HOOK)
     folder, process = registry.enrol(pid), processes.describe(pid)
     if not folder or not process:
