@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 
+from sim.host import HOME, HOST
 from sim.simulation import HOUR, MINUTE, Simulation
 
-from wakeline.actions import waiting
+from wakeline.actions import queueing, waiting
 from wakeline.core.events import Failure
 from wakeline.features.queue import line
-from wakeline.features.task import steps
-from wakeline.features.task.rounds import shown_state
+from wakeline.features.task import starting, steps
+from wakeline.features.task.rounds import TaskSpec, shown_state
 from wakeline.features.task.tasks import TASKS
 from wakeline.store.wakes import WAKES
 from wakeline.system import checkouts
@@ -101,6 +102,22 @@ def test_at_joins_then_and_a_duration_counts_from_the_start():
     assert sim.order() == "ba"
     assert sim.inputs()[1].at >= began + HOUR
     assert sim.states() == {"a": "done", "b": "done", "c": "exhausted"}
+
+
+def test_now_sends_no_message_to_a_session_whose_task_was_stopped_before_it_began():
+    sim = Evening()
+    sim.switch(False)
+    with sim.command() as context:
+        spec = TaskSpec("task", "The prompt.", HOST, HOME, "/project", {"env": {}, "flags": []})
+        starting.begin(context, spec, "", 0, **queueing.fields(sim.now, 0, None))
+        task = TASKS.get(sim.db, "task")
+        message = context.owe(task.session, "message", sim.now, text="More.", if_closed="resume")
+        steps.stop(context, task._replace(stopping="now"))
+    sim.hurry(message)
+    sim.switch(True)
+    sim.advance(MINUTE)
+    assert WAKES.get(sim.db, message.id).state == "expired"
+    assert sim.host.handed == []
 
 
 def test_a_follower_joins_when_its_leader_is_done():

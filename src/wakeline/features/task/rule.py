@@ -12,16 +12,20 @@ from wakeline.features.task.tasks import TASKS
 from wakeline.store.database import Database
 from wakeline.store.wakes import WAKES
 
+_NEVER_STARTED = "its task has ended before it started the session"
+
 
 class BetweenRounds(Rule):
     def __init__(self, context: Context) -> None:
         self._db = context.db
 
     def earliest(self, wake: Wake, facts: Facts) -> Verdict | None:
-        if wake.kind != "task" and wake.state == "waiting" and not facts.session.id:
-            owner = tasks.of_session(self._db, wake.session)
+        if wake.state == "waiting" and not facts.session.id:
             # It would start the session without the task's prompt, or before the folder is fit.
-            if owner and not _is_going_too(self._db, owner, facts):
+            owner = tasks.of_session(self._db, wake.session)
+            if not owner:
+                return Verdict("expired", "left", _NEVER_STARTED)
+            if wake.kind != "task" and not _is_going_too(self._db, owner, facts):
                 return Verdict("wait", "pending", "its task has yet to start the session")
         is_waiting = (wake.kind, wake.state) == ("task", "waiting")
         task = TASKS.find(self._db, wake.source) if is_waiting else None
@@ -32,8 +36,6 @@ class BetweenRounds(Rule):
 
     def once_due(self, wake: Wake, facts: Facts, due: float) -> Verdict | None:
         """Such a wake was armed after the task had left, as by a job that the agent had begun."""
-        if not facts.session.id and not tasks.of_session(self._db, wake.session):
-            return Verdict("expired", "left", "its task has ended before it started the session")
         is_unasked = wake.kind not in ("task", "message") and facts.session.presence == "closed"
         task = tasks.that_left(self._db, wake.session) if is_unasked else None
         is_of_that_task = task and (task.ended_at is None or wake.created_at <= task.ended_at)
