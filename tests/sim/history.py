@@ -324,8 +324,7 @@ class History:
                 return
             agent.obstacle, told = "its sandbox cannot be restored", len(sim.notified)
             self.meet_a_limit(who, 2 * HOUR, MINUTE)
-            is_told = any(message.urgent for message in sim.notified[told:])
-            assert is_told or promises.has_lost_a_notification(self), "not warned in time"
+            assert any(message.urgent for message in sim.notified[told:]), "not warned in time"
 
     @step(who=AGENT, then=[None, HANG, Failure("transient", "Overloaded.")])
     def work(self, who, then):

@@ -80,15 +80,8 @@ def notifications_hold_no_prompt(history):
     assert not [message for message in history.sim.notified if "<" in message.body]
 
 
-def has_lost_a_notification(history):
-    """One is sent once at most, so a crash at that very moment does lose it."""
-    return any(where.startswith("notify") for where in history.sim.crashes)
-
-
 def the_user_has_heard_of_what_needs_them(history):
     sim = history.sim
-    if has_lost_a_notification(history):
-        return
     for wake in sim.wakes(ended_at=None):
         if wake.state in NEEDS_PERSON:
             since = sim.notified[history.last_well.get(wake.id, 0) :]

@@ -52,6 +52,22 @@ def test_each_event_is_told_once_however_often_the_daemon_is_killed(sim):
     assert [body.split()[0] for body in sim.told] == ["Limited", "Resumed:"]
 
 
+@pytest.mark.parametrize(("dies_after", "times"), [(0, 1), (1, 2)], ids=["before", "after"])
+def test_what_needs_the_user_is_told_though_the_daemon_dies_as_it_sends(sim, dies_after, times):
+    agent = sim.agent()
+    sim.host.refuse_next.append("blocked")
+    sim.send(agent, "Go on.")
+    sim.advance(1)
+    assert sim.wakes(state="blocked") and sim.told == []
+    sim.crash_in = dies_after
+    sim.advance(MINUTE)
+    assert sim.crash_in is None
+
+    sim.restart()
+    sim.advance(MINUTE)
+    assert [body.split(" (")[0] for body in sim.told] == ["Needs you"] * times
+
+
 def test_old_history_routine_wakes_and_details_are_not_told(sim):
     agent = sim.agent()
     key = sim.session(agent).key

@@ -1,6 +1,7 @@
 """Telling the user what history has gained, in batches.
 
-The cursor moves before a message is sent, so no event is ever told twice.
+The cursor moves before a message is sent, so that a crash has no event told twice. For one that
+needs the user it moves afterwards, since to hear that twice is better than not at all.
 """
 
 from functools import partial
@@ -35,6 +36,8 @@ class Notifying(Chore):
         super().__init__(runtime)
         self._in_rounds = {kind.name for kind in self.context.kinds.values() if kind.in_rounds}
         self._read: int | None = None  # the last entry that has been looked at
+        self._told = 0  # the last entry that is in no batch still to be sent
+        self._urgent: set[str] = set()  # the labels of the sendings that the cursor waits for
         self._batch: list[Notice] = []
         self._resets: dict[str, float] = {}  # those that the batch announces
         self._first = self._last = 0.0  # when the batch began, and when it last grew
@@ -59,7 +62,13 @@ class Notifying(Chore):
             self._first, self._last = self._first if self._batch else now, now
             self._batch += found
         elif not self._batch:
-            set_meta(self.db, "notified", self._read)
+            self._told = self._read
+            self._move_cursor()
+
+    def _move_cursor(self) -> None:
+        self._urgent &= self.runtime.working
+        if not self._urgent:
+            set_meta(self.db, "notified", self._told)
 
     def _cursor(self, now: float) -> int:
         if (cursor := get_meta(self.db, "notified")) is None:
@@ -119,16 +128,21 @@ class Notifying(Chore):
 
     def _send(self, now: float) -> None:
         batch, self._batch = self._batch, []
-        set_meta(self.db, "notified", self._read or 0)
+        self._told = self._read or 0
         while self._resets:
             set_meta(self.db, *self._resets.popitem())
         message = wording.compose(batch, now)
+        if not message.urgent or not self._channels():
+            self._move_cursor()
         for channel in self._channels():
             work = partial(self.runtime.world.notify, channel, message)
             label = f"notify {self._read} {channel.name}"
             self.runtime.plan(label, work, partial(self._sent, channel))
+            if message.urgent:
+                self._urgent.add(label)
 
     def _sent(self, channel: Channel, problem: str | Exception) -> None:
+        self._move_cursor()
         if problem:
             self.context.log(None, "unnotified", f"{channel.name}: {problem}")
 
