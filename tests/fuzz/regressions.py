@@ -126,6 +126,7 @@ CASES = {
     "copilot-files": lambda: [b'{"providers": 1}', b'{"a": "' + b'\\"' * 5000],
     "marks": lambda: [b"\xff"],
     "proc": lambda: [b"a\rb", "a\u2028b".encode()],
+    "zone-variable": lambda: [b"JS-24:60", b"AAA24"],
     "pattern": lambda: [b"(?a)(?u)"],
     "machine": machine_replies.past_the_limits,
     "json-rpc": _json_rpc,

@@ -80,7 +80,10 @@ def posix_zone(rule: str) -> "ZoneInfo":
         rule += ",M3.2.0,M11.1.0"  # the C library's dates for a summer time that names none
     # A zone file (RFC 8536) with no history, so that the rule at its end holds at all times.
     block = struct.pack(">4sc15x6l", b"TZif", b"2", 0, 0, 0, 0, 1, 1) + bytes(7)
-    return ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii")), key=rule)
+    found = ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii")), key=rule)
+    for month in range(1, 13):  # an offset of a day or more is refused only when it is used
+        datetime(2001, month, 1, tzinfo=found).utcoffset()
+    return found
 
 
 def instants(wall: datetime, tz: tzinfo) -> list[float]:
