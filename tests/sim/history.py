@@ -24,7 +24,6 @@ from wakeline.features.schedule import changes
 from wakeline.features.schedule.definition import Schedule
 from wakeline.features.task import ceiling, starting, steps, tasks
 from wakeline.features.task.rounds import TaskSpec, shown_state
-from wakeline.features.task.tasks import SPECS
 from wakeline.ipc import keepers
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import WAKES
@@ -175,18 +174,16 @@ class History:
 
     @step(who=AGENT, rounds=[1, 2, 3], queued=OFTEN, pause=PAUSE)
     def adopt_for_a_task(self, who, rounds, queued, pause):
-        """Unless it is queued, the daemon begins it. That fails if the session has one already."""
         sim, agent, mark = self.sim, self.agents[who], f"<task{len(self.tasks)}>"
-        is_taken = tasks.of_session(sim.db, sim.session(agent).key) or tasks.not_begun(sim.db)
-        if agent.id in self.host.clients or (queued and is_taken):
+        if agent.id in self.host.clients or tasks.of_session(sim.db, sim.session(agent).key):
             return
         agent.answers, name = ["Working."] * (rounds - 1) + ["DONE {}"], sim.context.new_id()
         self.tasks[mark] = name, agent.id
         if queued:
             sim.enqueue(agent, name, mark, max_rounds=2)
         else:
-            with sim.command():
-                SPECS.insert(sim.db, sim.task_spec(agent, name, mark, max_rounds=2))
+            with sim.command() as context:
+                starting.begin(context, sim.task_spec(agent, name, mark, max_rounds=2), "")
         self.go(pause)
 
     @step(
@@ -320,7 +317,7 @@ class History:
         self.go(0)
         is_plain = agent.id not in self.host.clients and not sim.session(agent).supervised
         if is_plain and not agent.obstacle and agent.answer_at is None and not agent.dialog:
-            if sim.wakes(session=sim.session(agent).key, ended_at=None) or tasks.not_begun(sim.db):
+            if sim.wakes(session=sim.session(agent).key, ended_at=None):
                 return
             agent.obstacle, told = "its sandbox cannot be restored", len(sim.notified)
             self.meet_a_limit(who, 2 * HOUR, MINUTE)

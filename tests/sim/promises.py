@@ -104,7 +104,7 @@ def nothing_is_left(history):
     sim = history.sim
     assert not sim.wakes(state="waiting") + sim.wakes(state="sending"), "a wake is stuck"
     assert not sim.running, "the daemon stays with nothing to do"
-    assert not tasks.running(sim.db) + tasks.not_begun(sim.db), "a task is stuck"
+    assert not tasks.running(sim.db), "a task is stuck"
     assert not sim.inhibitors, "the machine is kept awake for nothing"
 
 

@@ -15,7 +15,7 @@ from wakeline.features.job.jobs import JOBS, Job
 from wakeline.features.schedule import changes
 from wakeline.features.schedule.definition import Schedule
 from wakeline.features.task.rounds import Task
-from wakeline.features.task.tasks import SPECS, TASKS
+from wakeline.features.task.tasks import TASKS
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
 
@@ -40,7 +40,6 @@ def fill(sim):
         context.owe(owner.key, "job", None, id=build.id, source=build.id, label=build.label)
         TASKS.insert(sim.db, Task("task1", owner.key, sim.now, "/project", launch, since=sim.now))
         context.owe(owner.key, "task", sim.now + DAY, id="task1", source="task1", text="Plan.")
-        SPECS.insert(sim.db, sim.task_spec(deaf, "task2", "Not begun."))
     sim.follow_up(sim.client(sim.agent("editor")), "Lined up.")
     sim.enqueue(sim.agent("queued", headless=True), "task3", "Queued.", at=sim.now + DAY)
     sim.enqueue(sim.agent("follower", headless=True), "task4", "After it.", follows="task3")

@@ -283,7 +283,7 @@ CREATE INDEX task_untidy ON task (untidy) WHERE untidy;
 CREATE INDEX task_line ON task (place) WHERE in_queue AND state = 'running';
 CREATE INDEX task_begun ON task (state) WHERE phase != 'queued';
 
--- A task that has not begun: `TaskSpec` in features/task/rounds.py.
+-- Nothing reads or writes this. The next migration can drop it.
 CREATE TABLE task_spec (
     id TEXT PRIMARY KEY,
     prompt TEXT NOT NULL,

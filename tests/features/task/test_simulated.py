@@ -10,7 +10,6 @@ from sim.simulation import DAY, HOUR, MINUTE, Simulation
 from wakeline.actions import tasks
 from wakeline.core.events import Failure
 from wakeline.features.task import journal
-from wakeline.features.task.tasks import SPECS, TASKS
 from wakeline.store import wakes
 from wakeline.store.history import HISTORY
 
@@ -232,20 +231,6 @@ def test_no_round_takes_a_session_that_a_person_is_waiting_to_open():
         tasks.make_way(context, night.session(night.worker))
     night.advance(MINUTE - 5)
     assert (night.task.rounds, len(night.inputs())) == (1, 1)
-
-
-def test_a_stored_spec_is_begun_by_the_daemon_once():
-    sim = Simulation()
-    agent = sim.agent(headless=True, answers=["DONE {}"])
-    with sim.command():
-        SPECS.insert(sim.db, sim.task_spec(agent, "first", "The prompt."))
-        SPECS.insert(sim.db, sim.task_spec(agent, "second", "Another."))
-    sim.crash_in = 1
-    sim.advance(HOUR)
-    assert [(task.id, task.state) for task in TASKS.select(sim.db)] == [("first", "done")]
-    assert [given.text.rpartition("\n")[2] for given in sim.inputs()] == ["The prompt."]
-    assert "already has task first" in HISTORY.first(sim.db, "what = 'attention'").detail
-    assert not SPECS.count(sim.db) and not sim.running
 
 
 def test_a_check_that_was_lost_is_run_again():

@@ -4,12 +4,11 @@ from wakeline.core.model import WakeKind
 from wakeline.features.api import Feature
 from wakeline.features.task.chores import Upkeep
 from wakeline.features.task.rule import BetweenRounds
-from wakeline.features.task.starting import Starting
 from wakeline.features.task.trigger import Tasks
 
 FEATURE = Feature(
     kinds=(WakeKind("task", carries_on=True, in_rounds=True),),
     trigger=Tasks,
-    chores=(Starting, Upkeep),
+    chores=(Upkeep,),
     rule=BetweenRounds,
 )

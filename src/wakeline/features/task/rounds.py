@@ -28,7 +28,7 @@ _NO_LAUNCH: Launch = {}
 
 
 class TaskSpec(NamedTuple):
-    """All that a task is begun from, so that any process can begin it, at any time."""
+    """All that a task is begun from."""
 
     id: str
     prompt: str

@@ -1,19 +1,17 @@
-"""Beginning a task from its spec: at once for `supervise`, or in the daemon if it was stored."""
+"""Beginning a task from its spec, and guessing which limits hold it before it has a session."""
 
 import math
 import os
 import re
-from functools import partial
 from typing import Any
 
 from wakeline import hosts
 from wakeline.core.errors import UserError
 from wakeline.core.model import Session
-from wakeline.features.api import Chore, Context
+from wakeline.features.api import Context
 from wakeline.features.limit import holds
 from wakeline.features.task import steps, tasks
 from wakeline.features.task.rounds import Task, TaskSpec
-from wakeline.features.task.tasks import SPECS
 from wakeline.hosts.kit import launches
 from wakeline.store import sessions
 from wakeline.store.database import Database
@@ -39,29 +37,6 @@ def begin(context: Context, spec: TaskSpec, base: str, not_before: float = 0, **
     terms = {name: value for name, value in spec._asdict().items() if name in Task._fields}
     task = Task(session=session.key, created_at=context.now, base=base, **terms | more)
     return steps.open_wake(context, task, spec.prompt, not_before)
-
-
-class Starting(Chore):
-    """Begins each stored spec once."""
-
-    def tick(self) -> None:
-        specs = tasks.not_begun(self.db)
-        self.pending = bool(specs)
-        for spec in specs:
-            find_base = partial(self.runtime.world.git_base, spec.cwd, spec.env)
-            self.runtime.plan(f"begin {spec.id}", find_base, partial(self._begin, spec.id))
-
-    def _begin(self, spec_id: str, base: str | Exception) -> None:
-        spec = SPECS.find(self.db, spec_id)
-        if not spec:
-            return
-        SPECS.remove(self.db, spec.id)
-
-        def start() -> None:
-            begin(self.context, spec, base if isinstance(base, str) else "")
-
-        if error := self.runtime.attempt(start):
-            self.context.log(None, "attention", f"task {spec.id} could not begin: {error}")
 
 
 def refuse_second(db: Database, session: Session) -> None:

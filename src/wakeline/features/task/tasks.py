@@ -1,6 +1,6 @@
 """The stored tasks, and the specs of those that have not begun."""
 
-from wakeline.features.task.rounds import Task, TaskSpec
+from wakeline.features.task.rounds import Task
 from wakeline.store import clock
 from wakeline.store.database import Database
 from wakeline.store.table import Table
@@ -15,7 +15,6 @@ TASKS = Table(
     ),
     columns={"env_holder": "lender"},
 )
-SPECS = Table("task_spec", TaskSpec, "id", json=("env", "launch"))
 _TREE_TO_COME = (
     "ended_at IS NULL AND json_extract(tree, '$.git_dir') = ?"
     " AND json_extract(tree, '$.start') IS NULL"
@@ -78,10 +77,6 @@ def save(db: Database, task: Task) -> Task:
     return TASKS.refresh(db, TASKS.get(db, task.id), **task._asdict())
 
 
-def not_begun(db: Database) -> list[TaskSpec]:
-    return SPECS.select(db, "1 ORDER BY rowid")
-
-
 def relaunched(db: Database) -> list[Task]:
     """Those whose session has been opened in another way than their rounds open it."""
     other = "launch IS NOT (SELECT launch FROM session WHERE key = task.session)"
@@ -97,8 +92,8 @@ def finished_with(db: Database, before: float) -> list[Task]:
 
 
 def uses_keeper(db: Database, name: str) -> bool:
-    """Whether that keeper holds the environment of any task, begun or not."""
-    return bool(TASKS.count(db, "lender = ?", name) or SPECS.count(db, "env_holder = ?", name))
+    """Whether that keeper holds the environment of any task."""
+    return TASKS.has(db, "lender = ?", name)
 
 
 def with_tree(db: Database) -> list[Task]:
