@@ -1,4 +1,4 @@
-"""Targets for a Codex app server's replies, a worker's frames, and the summaries of records."""
+"""Targets for a Codex server's replies, a worker's frames, and records' summaries and captures."""
 
 import contextlib
 import functools
@@ -19,6 +19,7 @@ from wakeline.core.model import Session
 from wakeline.features.job.jobs import JOBS, Job
 from wakeline.hosts.codex import rpc
 from wakeline.hosts.copilot import callers
+from wakeline.hosts.kit import captures
 from wakeline.hosts.values import UnreadableRecord
 from wakeline.ipc import keepers
 from wakeline.keeper import _frames
@@ -98,6 +99,26 @@ def summary(host, data):
     os.remove(session.record)
 
 
+def capture(host, data):
+    """For a bug report, which is most wanted when a record is odd."""
+    session = _in_database(data) if host == "opencode" else records.place(host, data, None, "a")
+    assert isinstance(hosts.capture(host).version(session), str)
+    assert json.dumps(captures.last_rows(hosts.capture(host), session, ()), indent=1)
+
+
+def _captured(chance):
+    """The first line names the host. Its record's first row and its last one follow."""
+    host = chance.choice(list(SUMMARISED))
+    rows = chance.choice(SUMMARISED[host])
+    rows = rows if host == "opencode" else [rows[0], rows[-1]]
+    return f"{host}\n".encode() + mutate.of_rows(chance, [rows])[:20_000]
+
+
+def _capture_of_any(data):
+    host, _, record = data.partition(b"\n")
+    capture(host.decode(), record)
+
+
 def _in_database(data):
     """The lines are an OpenCode session, then messages, each followed by its one part."""
     path = Path.home() / "summarised.db"
@@ -152,6 +173,7 @@ SUMMARISED = {
 }
 TARGETS = {
     "codex-rpc": (app_server, functools.partial(mutate.of_rows, seeds=REPLIES), 1),
+    "bug-report": (_capture_of_any, _captured, 1),
     "frames": (frames, _framed, 1),
     **{
         f"{host}-summary": (

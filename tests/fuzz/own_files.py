@@ -4,28 +4,35 @@ Only wakeline writes the files, each in one step. So they are damaged as a crash
 would do it, and are not given values of another type.
 """
 
+import contextlib
 import functools
+import io
 import json
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 from fuzz import mutate
 from fuzz.seeds import NOW, SESSION
 from wakeline.core.model import Session
 from wakeline.features.task import journal
+from wakeline.hosts.claude import observe as claude_observe
 from wakeline.hosts.claude import payer
 from wakeline.hosts.claude import witness as claude_witness
 from wakeline.hosts.codex import witness as codex_witness
+from wakeline.hosts.copilot import holders as copilot_holders
 from wakeline.hosts.copilot import observe as copilot_observe
 from wakeline.hosts.copilot import registry as copilot_registry
 from wakeline.hosts.opencode import holders
 from wakeline.hosts.opencode import registry as opencode_registry
-from wakeline.ipc import doorbell, keepers, notices, requests
+from wakeline.ipc import doorbell, env_holders, keepers, notices, requests, takeover
 from wakeline.ipc.outbox import Outbox
+from wakeline.keeper import __main__ as keeper
+from wakeline.keeper import env_holder
 from wakeline.machines import known
-from wakeline.system import homes, locks, paths, traces
+from wakeline.system import confinement, homes, locks, paths, processes, traces
 
 
 def _fill(data, *places):
@@ -70,6 +77,51 @@ def state_files(data):
         os.remove(place)
 
 
+def keeper_files(data):
+    """A keeper's spec, the files of an environment's holder, and the daemon's walls."""
+    names = ("names.json", "walls.json", "requests/k.json")
+    _fill(data, paths.state("daemon.walls"), *(keepers.path("holder", name) for name in names))
+    env, own_walls = {env_holders.VARIABLE: "holder"}, {"a container": ["own"]}
+    with (
+        mock.patch.multiple(keepers, phase=lambda _: "starting", start=None, begin=None),
+        mock.patch.object(confinement, "walls", lambda: own_walls),
+        mock.patch.object(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(data))),
+        mock.patch.object(paths, "use_state_dir", lambda _: None),
+    ):
+        assert not env_holders.supplies(env, "pid") and env_holders.walls(env) == own_walls
+        assert not takeover.is_due()
+        env_holder._serve("holder", {})  # which could start nothing
+        with contextlib.suppress(ValueError):  # a keeper that never begins counts as unstarted
+            keeper.main("", "k")
+    assert not os.listdir(keepers.path("holder", "requests"))
+    os.remove(paths.state("daemon.walls"))
+
+
+def pid_names(data):
+    """The input stands where the name of a lock or of a registry's file has a pid."""
+    pid = data[:100].decode(errors="ignore").replace("\0", "").replace("/", "")
+    home = Path.home() / "pids"
+    places = [
+        home / "sessions" / f"1{pid}.json",
+        home / "session-state" / SESSION / f"inuse.{pid}.hold",
+        Path(copilot_registry.folder(str(home)), f"{SESSION}.{pid}"),
+        Path(paths.state("opencode", f"{pid}-0")),
+    ]
+    _fill(b"{}", *places)
+    try:
+        with (
+            mock.patch.object(locks, "is_held", lambda _: True),
+            mock.patch.multiple(processes, birth=lambda _: "1", describe=lambda _: None),
+        ):
+            assert not list(claude_observe.running(str(home)))
+            assert str(places[-1]) not in opencode_registry.live()
+            found = copilot_holders.of(Session("copilot", str(home), SESSION), closely=False)
+            assert found or not pid.isdecimal()
+    finally:
+        for place in places:
+            place.unlink()
+
+
 def _damaged(chance):
     whole = json.dumps({"pid": 1, "line": "Ça va", "process": [1, "a"]}, ensure_ascii=False)
     kept = whole.encode()[: chance.randrange(len(whole))]
@@ -107,6 +159,8 @@ PIPED = [f"one {_DIGEST} AAAA\none {_DIGEST} BBBB\none {_DIGEST} \n"]
 TARGETS = {
     "marks": (marks, _damaged, 1),
     "state-files": (state_files, _damaged, 1),
+    "keeper-files": (keeper_files, _damaged, 1),
+    "pid-names": (pid_names, functools.partial(mutate.of_words, seeds=["4242"]), 1),
     "machine-list": (machine_list, functools.partial(mutate.of_rows, seeds=MACHINES), 1),
     "request-pipe": (request_pipe, functools.partial(mutate.of_words, seeds=PIPED), 1),
 }

@@ -5,7 +5,7 @@ import re
 
 from harness.records import capture
 
-from fuzz import hook_payloads, hosts_files, machine_replies, other_programs, seeds
+from fuzz import hook_payloads, hosts_files, installing, machine_replies, other_programs, seeds
 from fuzz.seeds import OUTPUT
 from wakeline.hosts.kit.records import MAX_ROW
 from wakeline.ipc.requests import MAX_SIZE
@@ -93,6 +93,27 @@ def _codex_config():
     yield from (b"model_providers.own.env_key=[1]", b"model_providers.own.env_http_headers.a=1")
 
 
+def _service_file():
+    yield from (b"<plist><array/></plist>", b"<plist><date>a</date></plist>")
+    yield b'<?xml version="1.0" encoding="a"?><plist/>'
+
+
+def _installer_record():
+    from_git, _ = installing.RECORDS
+    yield from (b"{", b"[1]", b'{"url": "file:///a", "dir_info": 1}')
+    yield from _with(from_git, url=["1", NUL], commit_id=["true"], package_or_url=["1", "null"])
+
+
+def _sandbox_state():
+    for state in (1, {"a": 1}, {"permissionProfile": 1}):
+        yield json.dumps({"codex/sandbox-state": state}).encode()
+
+
+def _bug_report():
+    yield b'copilot\n{"type": "session.start"}\n'
+    yield b'opencode\n{}\n{}\n{"text": %s}\n' % (b"9" * 5000)
+
+
 def _long_text():
     yield b"1" * MAX_ROW
 
@@ -125,6 +146,19 @@ CASES = {
     "opencode-summary": lambda: _with(other_programs.OPENCODE_ROWS, completed=["1e308"]),
     "copilot-files": lambda: [b'{"providers": 1}', b'{"a": "' + b'\\"' * 5000],
     "marks": lambda: [b"\xff"],
+    "git-changes": lambda: ["a\u2028b\u00a0".encode()],
+    "git-worktree": lambda: [b"commit it", "a\u00a0b\u00a0".encode()],
+    "service-file": _service_file,
+    "printed-words": lambda: [b"1.2." + b"9" * 5000],
+    "installer-record": _installer_record,
+    "users-settings": lambda: _with(installing.USERS_SETTINGS[1], allowWrite=[f"[{NUL}, {HALF}]"]),
+    "setup-answers": lambda: [b"{}", b'{"requirements": null, "data": [{"hooks": 1}]}'],
+    "hook-trust": lambda: [b"hooks.state=1", b'hooks.state."\\u0000:stop:0:0"=1'],
+    "sandbox-state": _sandbox_state,
+    "sandbox-settings": lambda: [b"a=" + b"[" * 2000],
+    "client-and-login": lambda: [b"[1]", b"[" * 100_000, b'{"result": {"account": "a"}}'],
+    "pid-names": lambda: ["²".encode()],
+    "bug-report": _bug_report,
     "proc": lambda: [b"a\rb", "a\u2028b".encode()],
     "zone-variable": lambda: [b"JS-24:60", b"AAA24"],
     "pattern": lambda: [b"(?a)(?u)"],

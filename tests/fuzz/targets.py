@@ -18,14 +18,18 @@ from harness import records
 from sim.simulation import Simulation
 
 from fuzz import (
+    codex_sessions,
+    git_output,
     hook_payloads,
     hosts_files,
+    installing,
     machine_replies,
     mutate,
     other_programs,
     own_files,
     seeds,
     surroundings,
+    typed,
     users_text,
 )
 from fuzz.seeds import NOW, SESSION
@@ -298,6 +302,10 @@ TARGETS = {
     **hosts_files.TARGETS,
     **own_files.TARGETS,
     **surroundings.TARGETS,
+    **git_output.TARGETS,
+    **installing.TARGETS,
+    **codex_sessions.TARGETS,
+    **typed.TARGETS,
     "codex": _record("codex", records.capture("codex", "usage-limit"), seeds.codex()),
     "claude": _record(
         "claude", records.capture("claude", "five-hour-limit"), seeds.captured("claude")

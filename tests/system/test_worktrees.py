@@ -96,10 +96,10 @@ def test_every_kind_of_change_is_committed_and_git_status_agrees(box, work):
 def test_no_commit_is_made_when_nothing_changed_or_the_agent_has_committed(box, work):
     assert work.commit()["commits"] == []
     write(work.path, {"a.txt": "changed\n"})
-    work.git("commit", "-qam", "The agent's own")
-    assert [each["subject"] for each in work.commit()["commits"]] == ["The agent's own"]
+    work.git("commit", "-qam", "commit of the agent's")
+    assert [each["subject"] for each in work.commit()["commits"]] == ["commit of the agent's"]
     work.commit({"a.txt": "chAnged\n"})
-    assert subjects(box, work.branch) == ["The agent's own", "job: round 1"]
+    assert subjects(box, work.branch) == ["commit of the agent's", "job: round 1"]
 
 
 def test_new_secrets_huge_files_and_crowds_are_left_out_and_named(box, work):

@@ -57,7 +57,7 @@ def checks(target: Target, in_use: bool, optional: bool) -> Iterator[Check]:
 
 def _version(binary: str, tested: tuple[str, str]) -> Check:
     said, failure = _output([binary, "--version"])
-    found = re.search(r"\d+\.\d+\.\d+", said)
+    found = re.search(r"\d{1,20}\.\d{1,20}\.\d{1,20}", said)
     if failure or not found:
         message = f"`{binary} --version` gave no version: {failure or one_line(said)}"
         return Check("host", "fail", message, "Install the agent again.")

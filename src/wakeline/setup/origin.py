@@ -17,7 +17,10 @@ from urllib.request import url2pathname
 
 import wakeline
 from wakeline.core.errors import UserError
-from wakeline.core.text import one_line
+from wakeline.core.text import one_line, plain
+from wakeline.hosts.kit.install_advice import value
+from wakeline.hosts.kit.records import MISSHAPEN
+from wakeline.system import files
 
 Installer = Literal["uv tool", "pipx", "uv", "pip"]
 
@@ -43,12 +46,31 @@ class Origin(NamedTuple):
 
 def find() -> Origin:
     package = metadata.distribution("wakeline")
-    source = json.loads(package.read_text("direct_url.json") or "{}")
+    source = _source_of(package)
     if Path(sys.prefix, "uv-receipt.toml").exists():
         return Origin("uv tool", source)
     if Path(sys.prefix, "pipx_metadata.json").exists():
         return Origin("pipx", source)
     return Origin("uv" if (package.read_text("INSTALLER") or "").strip() == "uv" else "pip", source)
+
+
+def _source_of(package: metadata.Distribution) -> dict[str, Any]:
+    """A damaged record counts as none, so that nothing is installed from a garbled address."""
+    try:
+        source: dict[str, Any] = json.loads(package.read_text("direct_url.json") or "{}")
+        texts = [source["url"], source.get("subdirectory") or ""]
+        if vcs := source.get("vcs_info"):
+            texts += [vcs["vcs"], vcs["commit_id"], vcs.get("requested_revision") or ""]
+        hashes = source.get("archive_info", {}).get("hashes", {})
+        has_tables = isinstance(hashes, dict) and isinstance(source.get("dir_info", {}), dict)
+        is_address = bool(urlsplit(source["url"]).scheme)
+        return source if has_tables and is_address and all(map(_is_text, texts)) else {}
+    except MISSHAPEN:
+        return {}
+
+
+def _is_text(field: object) -> bool:
+    return isinstance(field, str) and plain(field) == field
 
 
 def has_news(origin: Origin) -> bool | None:
@@ -74,8 +96,7 @@ def upgrade_commands(origin: Origin) -> list[list[str]]:
     if origin.installer == "uv tool":
         return [[_program("uv"), "tool", "upgrade", "--reinstall-package", "wakeline", "wakeline"]]
     if origin.installer == "pipx":
-        record = json.loads(Path(sys.prefix, "pipx_metadata.json").read_bytes())["main_package"]
-        return [[_program("pipx"), "install", "--force", record["package_or_url"]]]
+        return [[_program("pipx"), "install", "--force", _given_to_pipx()]]
     if origin.installer == "uv":
         options = ["--python", sys.executable, "--reinstall-package", "wakeline"]
         return [[_program("uv"), "pip", "install", *options, f"wakeline @ {origin.address}"]]
@@ -100,6 +121,15 @@ def removal_line(origin: Origin) -> str:
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, "wakeline"])
 
 
+def _given_to_pipx() -> str:
+    path = Path(sys.prefix, "pipx_metadata.json")
+    given = value(files.read_json(str(path)), "main_package", "package_or_url")
+    if not given or not _is_text(given):
+        cause = f"{path} does not say where wakeline came from."
+        raise UserError("unknown_source", cause, "Upgrade it as you installed it, then run setup.")
+    return str(given)
+
+
 def _program(name: str) -> str:
     if found := shutil.which(name):
         return found
@@ -113,7 +143,8 @@ def _remote_commit(url: str, revision: str) -> str:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
     except subprocess.TimeoutExpired:
         raise UserError("source_silent", f"{url} gave no answer.", "Try again later.") from None
-    refs = {name: commit for commit, name in map(str.split, done.stdout.splitlines())}
+    lines = (line.partition("\t") for line in done.stdout.split("\n"))
+    refs = {name: commit for commit, _, name in lines}
     tag = f"refs/tags/{revision}"
     for name in (f"{tag}^{{}}", tag, f"refs/heads/{revision}", revision):
         if name in refs:
@@ -125,5 +156,5 @@ def _remote_commit(url: str, revision: str) -> str:
 
 
 def _content(package: Path) -> dict[Path, bytes]:
-    files = (path for path in package.rglob("*.*") if path.suffix in (".py", ".sql", ".js", ".md"))
-    return {path.relative_to(package): path.read_bytes() for path in files}
+    code = (path for path in package.rglob("*.*") if path.suffix in (".py", ".sql", ".js", ".md"))
+    return {path.relative_to(package): path.read_bytes() for path in code}

@@ -39,7 +39,7 @@ def changes(folder: str, env: Mapping[str, str], since: str) -> dict[str, Any]:
         "files": counts.get("file", 0),
         "insertions": counts.get("ins", 0),
         "deletions": counts.get("del", 0),
-        "untracked": len(untracked.splitlines()),
+        "untracked": len(_lines(untracked)),
     }
 
 
@@ -48,7 +48,7 @@ def patch(folder: str, env: Mapping[str, str], since: str) -> str:
     if (off := _without_filters(folder, env)) is None:
         return ""
     untracked = _git(folder, env, "ls-files", "--others", "--exclude-standard", "--directory") or ""
-    names = [f"Untracked: {name}" for name in untracked.splitlines()[:100]]
+    names = [f"Untracked: {name}" for name in _lines(untracked)[:100]]
     diff = _git(folder, env, *off, *_DIFF, "--no-color", "--stat", "--patch", since, "--") or ""
     return "\n".join([*names, diff]).strip()
 
@@ -123,6 +123,11 @@ def _without_filters(folder: str, env: Mapping[str, str]) -> list[str] | None:
     return [word for key in filters for word in ("-c", f"{key}=")]
 
 
+def _lines(printed: str) -> list[str]:
+    """Not `splitlines`, which also cuts at characters that git leaves in a name."""
+    return printed.split("\n") if printed else []
+
+
 def _git(folder: str, env: Mapping[str, str], *words: str) -> str | None:
     if not (git := shutil.which("git", path=env.get("PATH"))):
         return None
@@ -138,4 +143,4 @@ def _git(folder: str, env: Mapping[str, str], *words: str) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return None if done.returncode else done.stdout.decode(errors="replace").strip()
+    return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")

@@ -37,7 +37,7 @@ _SET_BY_ACP_ADAPTER = "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"
 def of_hook() -> Client | None:
     """The client of the Claude Code that runs this hook."""
     entrypoint, pid = os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""), os.environ.get("CLAUDE_PID", "")
-    if not pid.isdigit():
+    if not pid.isdecimal():
         return None
     client = of_process(int(pid), entrypoint, os.environ)
     # Claude Code knows of more apps than wakeline does, and says whether a person is at one.

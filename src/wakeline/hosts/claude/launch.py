@@ -162,7 +162,7 @@ def cloud(env: Mapping[str, str]) -> str:
 def of_hook() -> Launch | None:
     """The launch of the Claude Code that runs this hook."""
     pid = os.environ.get("CLAUDE_PID", "")
-    if not pid.isdigit() or not (process := processes.describe(int(pid))):
+    if not pid.isdecimal() or not (process := processes.describe(int(pid))):
         return None
     binary, argv, env, _ = process
     launch = ROLE.record(binary, env) | {"process": [int(pid), processes.birth(int(pid))]}

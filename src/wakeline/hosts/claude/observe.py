@@ -113,7 +113,7 @@ def running(home: str) -> Iterator[Json]:
     """The entries that live Claude Code processes keep in `sessions/`."""
     for path in glob.glob(os.path.join(glob.escape(home), "sessions", "[0-9]*.json")):
         pid = os.path.basename(path).removesuffix(".json")
-        if not pid.isdigit() or not (born := processes.birth(int(pid))):
+        if not pid.isdecimal() or not (born := processes.birth(int(pid))):
             continue
         if (entry := files.read_json(path)) is None:
             time.sleep(0.05)  # being rewritten; taking it for closed would fork the session

@@ -142,6 +142,9 @@ def _check_login(server: rpc.Server, session: Session) -> None:
         signed_in = logins.in_reply(server.call("account/read", {}))
     except rpc.RpcError:
         return
+    except AttributeError:  # a part of the reply is not a table
+        reason = "Codex's answer about who is signed in cannot be read; run: wakeline update"
+        raise Refused("blocked", reason) from None
     if logins.differ(commands.login_of(session), signed_in):
         raise services.other_account("Codex", session)
 

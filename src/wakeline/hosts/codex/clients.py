@@ -76,7 +76,7 @@ def _head_of(record: str) -> Json:
     try:
         with open(record, "rb") as file:
             return dict(json.loads(file.readline())["payload"])
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return {}
 
 

@@ -23,6 +23,14 @@ _NO_PROXY = "This command has no network: Codex's network proxy serves only its 
 
 
 def of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
+    try:
+        return _of_call(session, call, env)
+    except records.MISSHAPEN as error:
+        message = "What Codex says of its sandbox cannot be read, so nothing was started."
+        raise UserError("no_sandbox", message, "Ask the user to update wakeline.") from error
+
+
+def _of_call(session: Session, call: Json, env: Mapping[str, str]) -> Sandbox:
     meta = call["meta"]
     state = dict(
         meta.get("codex/sandbox-state") or _last_state(call["arguments"].get("transcript_path"))
@@ -170,3 +178,5 @@ def _file_has_proxy(path: str) -> bool:
         return is_on(tomllib.loads(Path(path).read_text("utf-8-sig")))
     except (OSError, ValueError):
         return False  # Codex cannot read it either
+    except RecursionError:
+        return True  # it cannot be ruled out

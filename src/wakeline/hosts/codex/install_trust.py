@@ -11,7 +11,7 @@ from typing import Any
 from wakeline.core.errors import UserError
 from wakeline.core.text import one_line
 from wakeline.hosts.codex import install_hooks, rpc
-from wakeline.hosts.kit import toml_edit
+from wakeline.hosts.kit import records, toml_edit
 from wakeline.hosts.kit.installing import Check, Target
 from wakeline.system import user_files
 
@@ -33,6 +33,10 @@ def server(target: Target) -> Iterator[rpc.Server]:
             f"Codex could not be asked about {target.home / 'config.toml'}: {cause or error}.",
             "Mend that, so that `codex app-server` starts, and try again.",
         ) from None
+    except records.MISSHAPEN as error:
+        cause = f"Codex's answer about its settings cannot be read: {one_line(repr(error))}."
+        hint = "If Codex is newer than wakeline, run: wakeline update"
+        raise UserError("host_failed", cause, hint) from error
 
 
 def _last_words(binary: str, env: dict[str, str]) -> str:
@@ -134,9 +138,11 @@ def revoke(text: str, source: Path, events: object) -> str:
     emptied = {at[:2] for at in mine} - {at[:2] for at in everyone if at not in mine}
     by_name = {(_snake(event), str(g), str(h)): (event, g, h) for event, g, h in everyone}
     moves: dict[toml_edit.Place, toml_edit.Place] = {}
-    for key in toml_edit.get(text, _STATE) or {}:
+    trusted = toml_edit.get(text, _STATE)
+    for key in trusted if isinstance(trusted, dict) else ():
         file, *name = key.rsplit(":", 3)
-        if tuple(name) not in by_name or os.path.realpath(file) != os.path.realpath(source):
+        is_of_a_hook = tuple(name) in by_name and "\0" not in file
+        if not is_of_a_hook or os.path.realpath(file) != os.path.realpath(source):
             continue
         event, g, h = position = by_name[name[0], name[1], name[2]]
         if position in mine:

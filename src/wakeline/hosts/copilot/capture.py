@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from wakeline.core.model import Json, Session
 from wakeline.hosts import api
 from wakeline.hosts.copilot import record_file
-from wakeline.hosts.kit import captures
+from wakeline.hosts.kit import captures, install_advice
 
 _FIELDS = (
     *("copilotVersion", "selectedModel", "newModel", "model", "reasoningEffort"),
@@ -30,7 +30,7 @@ class CopilotCapture(api.Capture):
 
     def version(self, session: Session) -> str:
         starts = (row for row in self.rows(session) if row.get("type") == "session.start")
-        return next((str(row["data"].get("copilotVersion", "")) for row in starts), "")
+        return str(install_advice.value(next(starts, None), "data", "copilotVersion") or "")
 
     def rows(self, session: Session) -> Iterable[Json]:
         with open(record_file(session.home, session.id), "rb") as file:

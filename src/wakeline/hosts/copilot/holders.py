@@ -42,7 +42,7 @@ def _locking(session: Session) -> list[int]:
     folder = os.path.dirname(record_file(session.home, session.id))
     holds = filter(locks.is_held, glob.glob(os.path.join(glob.escape(folder), "inuse.*.hold")))
     pids = (os.path.basename(path).split(".")[1] for path in holds)
-    return [int(pid) for pid in pids if pid.isdigit()]
+    return [int(pid) for pid in pids if pid.isdecimal()]
 
 
 def _naming(session: Session) -> list[Holder]:

@@ -38,7 +38,7 @@ def own_copilot() -> int:
             return pid
         pid = process[3]
     named = os.environ.get(PID_VARIABLE, "")
-    return int(named) if named.isdigit() else 0
+    return int(named) if named.isdecimal() else 0
 
 
 def enrol(home: str, session_id: str, pid: int) -> None:
@@ -59,7 +59,7 @@ def held(home: str, session_id: str = "") -> list[tuple[str, int, float]]:
     found = []
     for entry in entries:
         session, _, pid = entry.name.rpartition(".")
-        if session_id in ("", session) and pid.isdigit() and locks.is_held(entry.path):
+        if session_id in ("", session) and pid.isdecimal() and locks.is_held(entry.path):
             found.append((session, int(pid), entry.stat().st_mtime))
     return found
 

@@ -70,10 +70,17 @@ def blanket_rules(found: list[str]) -> Check:
 def writable_state(roots: Iterable[object]) -> Check:
     state = Path(paths.state_dir()).resolve()
     for root in roots:
-        if isinstance(root, str) and state.is_relative_to(Path(os.path.expanduser(root)).resolve()):
+        if isinstance(root, str) and _holds(root, state):
             message = f"The sandbox may write {root}, which holds wakeline's state folder."
             fix = (
                 f"Take it off the writable folders, or move the state with {paths.STATE_VARIABLE}."
             )
             return Check("sandbox", "warn", message, fix)
     return Check("sandbox", "ok", "No writable folder in the settings holds wakeline's state.")
+
+
+def _holds(root: str, folder: Path) -> bool:
+    try:
+        return folder.is_relative_to(Path(os.path.expanduser(root)).resolve())
+    except ValueError:  # it cannot be the name of a folder
+        return False

@@ -33,11 +33,8 @@ class OpenCodeCapture(api.Capture):
         """Each message with its parts, and last what the plugin has noted of its status."""
         with database.opened(session.record) as db:
             for message_id, created, text in db.execute(_MESSAGES, (session.id,)):
-                parts = [json.loads(part) for (part,) in db.execute(_PARTS, (message_id,))]
-                try:
-                    yield {"created": created, "data": json.loads(text), "parts": parts}
-                except (ValueError, TypeError, RecursionError):
-                    yield {"created": created, "data": None, "parts": parts}
+                parts = [_parsed(part) for (part,) in db.execute(_PARTS, (message_id,))]
+                yield {"created": created, "data": _parsed(text), "parts": parts}
         yield {"marks": files.read_json(Outbox(NAME, session.home, session.id).path("marks")) or {}}
 
     def error_texts(self, row: Json) -> Iterable[str]:
@@ -45,6 +42,13 @@ class OpenCodeCapture(api.Capture):
 
     def conversation(self, row: Json) -> object:
         return row.get("parts")
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError):
+        return None
 
 
 ROLE = OpenCodeCapture()

@@ -62,5 +62,5 @@ def _all() -> Iterator[tuple[int, str]]:
     except FileNotFoundError:
         return
     for name in names:
-        if (pid := name.partition("-")[0]).isdigit():
+        if (pid := name.partition("-")[0]).isdecimal():
             yield int(pid), paths.state(NAME, name)

@@ -61,17 +61,22 @@ def render(command: Sequence[str]) -> str:
 
 
 def runs(text: str, command: Sequence[str]) -> bool:
+    return _setting(text.encode(), "ProgramArguments") == list(command)
+
+
+def _setting(plist: bytes, key: str) -> object:
+    """None if the file is damaged, for which plistlib has no one kind of error."""
     try:
-        return bool(plistlib.loads(text.encode()).get("ProgramArguments") == list(command))
-    except (ValueError, ExpatError):
-        return False
+        return plistlib.loads(plist).get(key)
+    except (ValueError, ExpatError, AttributeError, LookupError, TypeError):
+        return None
 
 
 def has_old_umask() -> bool:
     """Whether the installed file makes what the daemon starts write private files."""
     try:
-        return bool(plistlib.loads(file().read_bytes()).get("Umask") == _OLD_UMASK)
-    except (OSError, ValueError, ExpatError):
+        return _setting(file().read_bytes(), "Umask") == _OLD_UMASK
+    except OSError:
         return False
 
 

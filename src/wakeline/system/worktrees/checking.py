@@ -46,7 +46,7 @@ def base_commit(git: Git, given: str | None) -> str:
 def only_branches_with(git: Git, commit: str) -> list[str]:
     """The tasks' branches that have the commit, unless a branch of the user's own has it too."""
     listing = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}")
-    branches = git(*listing, "refs/heads/").split()
+    branches = list(filter(None, git(*listing, "refs/heads/").split("\n")))
     return branches if all(name.startswith("wakeline/") for name in branches) else []
 
 

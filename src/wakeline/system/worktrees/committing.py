@@ -79,7 +79,8 @@ def _signing_without_prompt(git: Git, scratch: str) -> Git:
 
 def _commits(git: Git, start: str, tip: str) -> list[dict[str, str]]:
     """Oldest first."""
-    options = ("--reverse", f"--max-count={MOST_LISTED}", "--format=%s")
+    # The format starts with a space, or a subject could be taken for git's own "commit" line.
+    options = ("--reverse", f"--max-count={MOST_LISTED}", "--format= %s")
     printed = git.output(["rev-list", *options, tip, f"^{start}", "--"])
     found: list[dict[str, str]] = []
     for block in f"\n{printed.decode(errors='replace')}".split("\ncommit ")[1:]:

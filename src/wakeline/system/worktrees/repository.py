@@ -178,7 +178,7 @@ class Worktree:
     def checkouts(self) -> dict[str, dict[str, str]]:
         """The `HEAD` and `branch` of each of the repository's work trees, by its real path."""
         found = {}
-        for block in self.git("worktree", "list", "--porcelain").strip().split("\n\n"):
+        for block in self.git("worktree", "list", "--porcelain").strip("\n").split("\n\n"):
             fields = dict(line.partition(" ")[::2] for line in block.split("\n"))
             found[os.path.realpath(fields.get("worktree", self.git_dir))] = fields
         return found
