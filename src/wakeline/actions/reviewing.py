@@ -52,15 +52,18 @@ def drop(given: str, force: bool) -> Result:
         _refuse_losses(task, tree)
     with access.changing() as context:
         _refuse_if_running(context, task)
-        for each in tasks.in_worktree(context.db, tree.path):
-            if each.ended_at is None:
-                cancelling.withdraw(context, WAKES.get(context.db, each.id))
+        sharing = tasks.in_worktree(context.db, tree.path)
+        unfinished = [each for each in sharing if each.ended_at is None]
+        for each in unfinished:
+            cancelling.withdraw(context, WAKES.get(context.db, each.id))
     removing.remove(tree)
     with access.changing() as context:
         for each in tasks.in_worktree(context.db, tree.path):
             TASKS.update(context.db, each, tree=EMPTY, base="")
     data = {"id": task.id, "branch": tree.branch, "worktree": tree.path}
-    return Result(data, f"Dropped the worktree of task {_name(task)}, and {tree.branch}.")
+    lines = [f"Dropped the worktree of task {_name(task)}, and {tree.branch}."]
+    lines += [f"Task {_name(each)} had not ended, so it is stopped." for each in unfinished]
+    return Result(data, "\n".join(lines))
 
 
 def _refuse_losses(task: Task, tree: Worktree) -> None:

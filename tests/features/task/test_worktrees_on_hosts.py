@@ -135,7 +135,7 @@ def test_a_reply_is_more_work_on_the_branch_and_only_drop_removes_it(claude, box
     box.wakeline("uninstall", "--yes")
     assert "2 unmerged commits" in refusal(box, "task", "drop", "job")
     git(box, "merge", "-q", "wakeline/job")
-    box.wakeline("task", "drop", "job")
+    assert "stopped" not in box.wakeline("task", "drop", "job").stdout
     assert not Path(first["worktree"]).exists() and git(box, "branch") == "* main"
     assert len(git(box, "worktree", "list").splitlines()) == 1
     assert [task["worktree"] for task in box.json("task", "list")["tasks"]] == [None, None]
@@ -177,7 +177,7 @@ def test_a_worktree_deleted_by_hand_blocks_that_task_alone(codex, box):
     box.wakeline("now", "waiting")
     assert halted(box, "waiting")["state"] == "done"
     assert subjects(box, "wakeline/waiting") == ["waiting: round 1"]
-    box.wakeline("task", "drop", "working")
+    assert "so it is stopped" in box.wakeline("task", "drop", "working").stdout
     assert box.json("task", "show", "working")["state"] == "stopped"
 
 
