@@ -160,7 +160,7 @@ CASES = {
     "pid-names": lambda: ["²".encode()],
     "bug-report": _bug_report,
     "proc": lambda: [b"a\rb", "a\u2028b".encode()],
-    "zone-variable": lambda: [b"JS-24:60", b"AAA24"],
+    "zone-variable": lambda: [b"JS-24:60", b"AAA24", b"AAA0BBB-24,J40,J45"],
     "pattern": lambda: [b"(?a)(?u)"],
     "machine": machine_replies.past_the_limits,
     "json-rpc": _json_rpc,

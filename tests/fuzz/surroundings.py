@@ -48,7 +48,9 @@ def zone_variable(data):
     value = os.fsdecode(data[:1000].replace(b"\0", b"")).lstrip(
         ":/"
     )  # never the path of a real file
-    assert datetime.fromtimestamp(NOW, local_zone.of({"TZ": value})).utcoffset() is not None
+    zone = local_zone.of({"TZ": value})
+    for day in range(0, 365, 3):
+        assert datetime.fromtimestamp(NOW + day * 86400, zone).utcoffset() is not None
 
 
 def ssh_output(data):

@@ -81,8 +81,8 @@ def posix_zone(rule: str) -> "ZoneInfo":
     # A zone file (RFC 8536) with no history, so that the rule at its end holds at all times.
     block = struct.pack(">4sc15x6l", b"TZif", b"2", 0, 0, 0, 0, 1, 1) + bytes(7)
     found = ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii")), key=rule)
-    for month in range(1, 13):  # an offset of a day or more is refused only when it is used
-        datetime(2001, month, 1, tzinfo=found).utcoffset()
+    for day in range(365):  # an offset of a day or more is refused only when it is used
+        (datetime(2001, 1, 1, tzinfo=found) + timedelta(days=day)).utcoffset()
     return found
 
 
