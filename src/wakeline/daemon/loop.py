@@ -98,7 +98,7 @@ class Daemon:
                 if not self.take_lock(patience=0.2):
                     return
         finally:
-            # What is under way must not meet a second attempt by this daemon's successor.
+            # What is under way must end before this daemon's successor looks at what came of it.
             for _ in runtime.working:
                 runtime.world.finished.get()
             for chore in engine.chores:
