@@ -14,23 +14,23 @@ from wakeline.store import sessions
 from wakeline.store.database import get_meta, set_meta
 from wakeline.store.sessions import SESSIONS
 from wakeline.store.wakes import RUNS
-from wakeline.system import files
+from wakeline.system import files, paths
 
 
 def take_notes(runtime: Runtime) -> None:
-    paths = inbox.pending()
+    pending = inbox.pending()
 
     def store() -> None:
-        for path in paths:
+        for path in pending:
             note = files.read_json(path)
             if _is_note(note):
                 _store(runtime.context, note)
             else:
                 log.warning("dropped a note that makes no sense: %s", path)
 
-    if paths:
+    if pending:
         runtime.commit(store)
-    for path in paths:
+    for path in pending:
         files.remove(path)
 
 
@@ -50,7 +50,7 @@ def _is_note(note: Any) -> bool:
 
 def _is_name(text: str) -> bool:
     """Whether both a path and the store can hold it."""
-    return len(text) < 5000 and records.string(text) == text
+    return len(text) < paths.LONGEST and records.string(text) == text
 
 
 def _is_table(value: object) -> bool:

@@ -5,6 +5,7 @@ import sys
 
 STATE_VARIABLE = "WAKELINE_STATE_DIR"
 OVER_SSH_VARIABLE = "WAKELINE_OVER_SSH"  # has a command look for the hosts where `setup` saw them
+LONGEST = 5000  # characters: more than any system allows in a path
 _USUAL = "~/.local/state/wakeline"
 _SIGNPOST = f"{_USUAL}.path"  # names a state folder that `setup` found through XDG_STATE_HOME
 

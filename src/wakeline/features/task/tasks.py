@@ -1,4 +1,4 @@
-"""The stored tasks, and the specs of those that have not begun."""
+"""The stored tasks."""
 
 from wakeline.features.task.rounds import Task
 from wakeline.store import clock

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from wakeline.core.model import Json
 
 _LATE_HOOK = 120  # seconds
-_LONGEST_PATH = 5000
 
 
 class OpenCodeHooks(api.Hooks):
@@ -56,7 +55,7 @@ def _register(home: str, pid: int, directory: str) -> tuple[int, str, dict[str, 
     """Prints where the plugin is to write, and to look for deliveries."""
     from wakeline.hosts.opencode import clients, launch
 
-    if not isinstance(directory, str) or len(directory) > _LONGEST_PATH:
+    if not isinstance(directory, str) or len(directory) >= paths.LONGEST:
         raise ValueError("not a folder")  # it would be kept, and fail each later hook
     registry.prune(time.time() - _LATE_HOOK)
     folder, process = registry.enrol(pid), processes.describe(pid)
