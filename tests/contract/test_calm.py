@@ -13,7 +13,7 @@ from harness.box import WAKELINE
 from wakeline.hosts.claude import install
 from wakeline.hosts.kit.fakes import Limit, Mcp, Say, Shell
 from wakeline.hosts.kit.installing import Target
-from wakeline.ipc import calm, inbox
+from wakeline.ipc import calm, doorbell, inbox
 from wakeline.ipc.outbox import Outbox
 from wakeline.store import database
 from wakeline.store.sessions import SESSIONS
@@ -180,3 +180,22 @@ def test_opencode_puts_off_the_hooks_of_a_further_turn_and_still_tells_of_it(ope
     assert '"used"' not in log.read_text()
     gate.set()
     box.wait(lambda: '"used"' in log.read_text())
+
+
+def test_a_daemon_that_a_tool_has_started_outlives_opencode(opencode, box):
+    """At its exit, OpenCode ends every descendant of an MCP server."""
+    may_call, may_end = threading.Event(), threading.Event()
+    daily = {"cron": "0 3 * * *", "prompt": "Look again."}
+    opencode.model.push(Mcp("CronCreate", daily, gate=may_call), Say("Done.", gate=may_end))
+    run = opencode.start("Begin.", *opencode.unrestricted())
+    opencode.model.wait_for(lambda request: "Begin." in request.text)
+    box.wait(box.daemon_pid, what="the hooks' daemon")
+    box.wait(lambda: not (box.running(lambda each: "hook" in each.cmdline()) or inbox.pending()))
+    first = box.wait(doorbell.daemon_pid)
+    box.kill_daemon()
+    may_call.set()
+    box.wait(lambda: doorbell.daemon_pid() not in (None, 0, first), what="the tool's daemon")
+    second = doorbell.daemon_pid()
+    may_end.set()
+    run.wait()
+    assert box.json("status")["daemon"]["pid"] == second

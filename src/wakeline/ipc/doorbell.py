@@ -125,8 +125,10 @@ def _start(exiting: bool) -> None:
     try:
         if sys.platform == "linux" and exiting and platforms.is_linux():
             _fork_and_run(command, env, stderr)
-        else:
+        elif exiting or sys.platform == "win32":
             processes.detach(command, env, stderr=stderr)
+        else:  # the caller stays, and a host may end all that descends from its MCP server or shell
+            processes.detach(processes.as_orphan(command), env, stderr=stderr).wait()
     except Exception as error:
         os.write(stderr, f"{traces.describe(error)}\n".encode())
         raise

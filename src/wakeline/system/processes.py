@@ -25,6 +25,15 @@ def own_command(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
+def as_orphan(command: Sequence[str]) -> list[str]:
+    """A command that starts this one in a session of its own and ends at once. Not for Windows.
+
+    Another Python does the forking, which is not safe in a caller that has threads.
+    """
+    code = "import os, sys\nif not os.fork(): os.setsid(); os.execv(sys.argv[1], sys.argv[1:])"
+    return [sys.executable, "-S", "-P", "-c", code, *command]
+
+
 def detach(
     command: Sequence[str], env: Mapping[str, str], **options: Any
 ) -> subprocess.Popen[bytes]:
