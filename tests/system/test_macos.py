@@ -16,6 +16,7 @@ from harness.mcp_client import closed_session
 import wakeline
 from wakeline.actions import sandbox_requests
 from wakeline.core.model import Session
+from wakeline.hosts.codex import commands, observe
 from wakeline.hosts.kit.fakes import Limit, Say
 from wakeline.hosts.opencode import holders, hook, registry
 from wakeline.ipc import doorbell, requests
@@ -211,6 +212,14 @@ def test_a_session_whose_variables_read_as_empty_is_not_resumed(host, box):
     wake = box.wait_wake(session_id=session, state="blocked")
     assert "variables that this system does not let wakeline read" in wake["reason"]
     assert host.woken() == []
+
+
+def test_a_codex_whose_variables_read_as_empty_is_asked_in_no_other_home(box):
+    ran = box.tmp / "ran"
+    known = {"binary": str(box.script("codex", f"touch {ran}")), "env": {}, "flags": []}
+    session = Session("codex", str(box.home / ".codex"), "thread", launch=known)
+    assert commands.environment_of(session, known) == {"CODEX_HOME": session.home}
+    assert observe.ROLE.quota(session, ()) is None and not ran.exists()
 
 
 def test_an_opencode_whose_variables_read_as_empty_may_have_any_session_open(box, monkeypatch):

@@ -21,8 +21,8 @@ _WORKSPACE_DEFAULTS = {
 
 def environment_of(session: Session, known: Launch) -> dict[str, str]:
     env = dict(known["env"])
-    # On Windows, Codex asks the system for the user's folder, and no variable tells the answer.
-    if os.name == "nt" or default_home(env) != session.home:
+    # On Windows, or with no variables, Codex asks the system for the user's folder.
+    if os.name == "nt" or not env or default_home(env) != session.home:
         env["CODEX_HOME"] = session.home
     return env
 

@@ -92,7 +92,7 @@ class CodexObserver(api.Observer):
         asked_at = time.time()
         command = launches.program(session, program, known)
         service = _quota_service(session, known)
-        if service is None:
+        if service is None or not known["env"]:  # without its variables, its login is not known
             return None
         command += service
         try:
