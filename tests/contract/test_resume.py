@@ -166,9 +166,9 @@ def test_a_reset_that_passes_while_the_machine_is_off_gives_one_wake(host, box):
     box.wakeline("disable")
     host.model.push(Limit(2))
     session = host.run("Begin.")
-    wake = box.wait_wake(kind="limit", state="waiting")
+    box.wait_wake(kind="limit", state="waiting")
     box.end_processes()
-    box.wait(lambda: time.time() > epoch(wake["due_at"]) + 1)
+    box.wait(lambda: time.time() > host.model.resets_at + 3)  # past the margin too
     assert host.woken() == []
 
     box.wakeline("enable")
