@@ -26,6 +26,18 @@ def test_the_box_refuses_a_folder_outside_itself(box, tmp_path, variable):
             start(sys.executable, "-c", "", env={variable: str(tmp_path)})
 
 
+@pytest.mark.posix
+def test_under_isolate_nothing_can_be_made_in_the_callers_home_but_in_the_cache(box):
+    isolate = Path(__file__).parents[2] / "scripts" / "isolate"
+    (cache := box.home / ".cache" / "wakeline-dev").mkdir(parents=True)
+    env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+    done = box.run(isolate, "mkdir", box.home / ".codex", cache / "host", env=env)
+    if "no private namespaces" in done.stderr:
+        pytest.skip(done.stderr)
+    assert "Read-only file system" in done.stderr
+    assert not (box.home / ".codex").exists() and (cache / "host").exists()
+
+
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_a_fake_never_overwrites_a_login(box, name):
     with fakes.load(name) as model:
