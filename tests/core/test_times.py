@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -99,3 +101,14 @@ def test_a_local_time_has_its_date_unless_it_is_today():
     assert format_local(NOW + 13 * 3600, NOW, NEW_YORK) == "23:00"
     assert format_local(NOW + 14 * 3600, NOW, NEW_YORK) == "Sat 2026-12-26 00:00"
     assert format_local(times.LATEST, NOW, zone("Asia/Tokyo")) == "9999-12-31T23:59:59Z"
+
+
+@pytest.mark.parametrize("rule", ["AAA24", "AAA-23BBB,J40/3,J40/20", "AAA0BBB-24,J40/3,J41/5"])
+def test_a_zone_rule_whose_offset_ever_reaches_a_day_is_refused(rule):
+    with pytest.raises(ValueError, match="far from UTC"):
+        times.posix_zone(rule)
+
+
+def test_the_numbers_in_a_zone_rules_names_and_dates_are_no_offsets():
+    found = times.posix_zone("<+0545>-5:45<+0645>,J60,300/25")
+    assert found.utcoffset(datetime(2001, 1, 1)).total_seconds() == (5 * 60 + 45) * 60

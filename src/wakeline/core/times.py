@@ -76,14 +76,15 @@ def posix_zone(rule: str) -> "ZoneInfo":
     import struct
     from zoneinfo import ZoneInfo
 
+    # Python refuses an offset of a day only when it is used. Minutes and summer time add to these.
+    offsets = re.sub(r"<[^<>]*>", "A", rule).partition(",")[0]
+    if any(int(hours) > 21 for hours in re.findall(r"(?<![\d:])\d+", offsets)):
+        raise ValueError("no place is that far from UTC")
     if "," not in rule and re.search(r"\d(?:[A-Za-z]{3,}|<)", rule):
         rule += ",M3.2.0,M11.1.0"  # the C library's dates for a summer time that names none
     # A zone file (RFC 8536) with no history, so that the rule at its end holds at all times.
     block = struct.pack(">4sc15x6l", b"TZif", b"2", 0, 0, 0, 0, 1, 1) + bytes(7)
-    found = ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii")), key=rule)
-    for day in range(365):  # an offset of a day or more is refused only when it is used
-        (datetime(2001, 1, 1, tzinfo=found) + timedelta(days=day)).utcoffset()
-    return found
+    return ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii")), key=rule)
 
 
 def instants(wall: datetime, tz: tzinfo) -> list[float]:
