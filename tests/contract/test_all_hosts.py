@@ -8,6 +8,7 @@ def test_sessions_of_all_hosts_wait_at_once_and_a_limit_holds_back_only_its_own(
     for host in hosts:
         host.model.limit(3600)
     sessions = [host.run("Begin.") for host in hosts]
+    box.wait_wake(host="codex", reset_source="time from the quota reading")  # its final time
     wakes = [box.wait_wake(session_id=session, state="waiting") for session in sessions]
     assert sorted(wake["host"] for wake in wakes) == ["claude", "codex", "copilot", "opencode"]
     for session in sessions:

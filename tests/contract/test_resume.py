@@ -145,7 +145,8 @@ def test_a_resume_that_is_refused_waits_for_the_new_time(host, box):
     host.model.push(Limit(2), Limit(4))
     session = host.run("Begin.")
 
-    host.wait_woken(session, count=2)
+    # If its quota readings come late, Codex's second reset is known only to the minute.
+    host.wait_woken(session, count=2, timeout=150)
     box.wait_quiet()
     assert [request.refused for request in host.model.requests()] == [True, True, False]
 

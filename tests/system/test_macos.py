@@ -207,8 +207,11 @@ def test_a_session_whose_variables_read_as_empty_is_not_resumed(host, box):
         if path.name in ("hooks.json", "wakeline.js", "wakeline.json"):
             path.write_text(path.read_text().replace(WAKELINE, str(hiding)))
     trust = ["--dangerously-bypass-hook-trust"] if host.name == "codex" else []
-    host.model.push(Limit(1))
+    host.model.push(Limit(3600))
     session = host.run("Begin.", *trust)
+    waiting = box.wait_wake(session_id=session, kind="limit")
+    host.model.lift(unseen=True)
+    box.wakeline("now", waiting["id"])
     wake = box.wait_wake(session_id=session, state="blocked")
     assert "variables that this system does not let wakeline read" in wake["reason"]
     assert host.woken() == []

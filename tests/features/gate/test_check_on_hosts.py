@@ -48,7 +48,7 @@ def test_what_an_agent_wrote_runs_in_its_sandbox_whatever_the_settings_allow(cod
 @pytest.mark.no_setup
 def test_a_sandbox_with_no_way_in_is_refused_when_the_task_is_added(claude, box):
     on = {"sandbox": {"enabled": True}}
-    later = ["--at", "23:59", "Work."]
+    later = ["--at", "tomorrow 23:00", "Work."]
 
     def refusal(*options, flags=()):
         done = supervise(claude, *options, *later, flags=flags, check=False)

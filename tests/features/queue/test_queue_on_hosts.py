@@ -66,7 +66,8 @@ def test_what_would_stop_it_at_night_is_refused_when_it_is_added(codex, box):
 
 
 def test_a_login_that_a_reboot_would_lose_is_named_when_the_task_is_added(claude, box):
-    added = supervise(claude, "--at", "23:59", "Work.", env={"ANTHROPIC_API_KEY": "made-up"})
+    later = ["--at", "tomorrow 23:00", "Work."]
+    added = supervise(claude, *later, env={"ANTHROPIC_API_KEY": "made-up"})
     assert "After a reboot it will be blocked" in added.stdout
     assert "ANTHROPIC_API_KEY" in added.stdout
 
