@@ -165,12 +165,16 @@ class Box(Scratch):
 
     def kill_daemon(self):
         """SIGKILL the daemon, once there is one."""
-        pid = self.wait(self.daemon_pid, what="the daemon")
-        [daemon] = [process for process in self.processes() if process.pid == pid]
+
+        def find():  # for a moment after a daemon's start, the recorded pid is still the last one's
+            pid = self.daemon_pid()
+            return self.running(lambda process: process.pid == pid)
+
+        [daemon] = self.wait(find, what="the daemon")
         daemon.kill()
         self.wait(lambda: daemon not in self.processes(), what="the daemon's end")
         # Its last thread, and with it the lock, can outlast its entry in the list.
-        self.wait(lambda: doorbell.daemon_pid() != pid, what="the daemon's lock")
+        self.wait(lambda: doorbell.daemon_pid() != daemon.pid, what="the daemon's lock")
 
     def wait_quiet(self):
         """Wait until no process is left, after which nothing more can happen."""
