@@ -103,7 +103,9 @@ def test_a_local_time_has_its_date_unless_it_is_today():
     assert format_local(times.LATEST, NOW, zone("Asia/Tokyo")) == "9999-12-31T23:59:59Z"
 
 
-@pytest.mark.parametrize("rule", ["AAA24", "AAA-23BBB,J40/3,J40/20", "AAA0BBB-24,J40/3,J41/5"])
+@pytest.mark.parametrize(
+    "rule", ["AAA24", "AAA-23BBB,J40/3,J40/20", "AAA0BBB-24,J40/3,J41/5", "AAA12BBB-13"]
+)
 def test_a_zone_rule_whose_offset_ever_reaches_a_day_is_refused(rule):
     with pytest.raises(ValueError, match="far from UTC"):
         times.posix_zone(rule)

@@ -76,9 +76,10 @@ def posix_zone(rule: str) -> "ZoneInfo":
     import struct
     from zoneinfo import ZoneInfo
 
-    # Python refuses an offset of a day only when it is used. Minutes and summer time add to these.
+    # Python refuses an offset or a summer's shift of a day only when it is used. Minutes add to it.
     offsets = re.sub(r"<[^<>]*>", "A", rule).partition(",")[0]
-    if any(int(hours) > 21 for hours in re.findall(r"(?<![\d:])\d+", offsets)):
+    hours = [0, *map(int, re.findall(r"(?<![\d:])[+-]?\d+", offsets))]
+    if max(hours) - min(hours) > 20:
         raise ValueError("no place is that far from UTC")
     if "," not in rule and re.search(r"\d(?:[A-Za-z]{3,}|<)", rule):
         rule += ",M3.2.0,M11.1.0"  # the C library's dates for a summer time that names none
