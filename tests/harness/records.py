@@ -28,8 +28,9 @@ def place(host, content, home=None, session_id=None):
     """Put a record where its host would, and return the session."""
     home = Path(home or Path.home() / f".{host}").resolve()
     session_id = session_id or str(uuid.uuid4())
+    today = time.strftime("%Y/%m/%d")  # a rewind is looked for only in recent days' folders
     path = {
-        "codex": home / "sessions/2027/01/01" / f"rollout-2027-01-01T00-00-00-{session_id}.jsonl",
+        "codex": home / "sessions" / today / f"rollout-2027-01-01T00-00-00-{session_id}.jsonl",
         "claude": home / "projects/-project" / f"{session_id}.jsonl",
         "copilot": home / "session-state" / session_id / "events.jsonl",
     }[host]
