@@ -27,6 +27,8 @@ def stored_sessions():
 
 def wait_until_finished(box, session):
     box.wait(lambda: box.json("explain", session)["last_result"] == "the turn finished")
+    # That can still be the result of an earlier turn.
+    box.wait(lambda: not any(each.in_turn for each in stored_sessions() if each.id == session))
 
 
 def wait_until_closed(box, session):
@@ -143,8 +145,7 @@ def test_the_provider_is_read_from_the_hosts_process_and_its_key_is_only_named(c
     [wake] = box.wait(lambda: [wake for wake in box.wakes() if wake["obstacle"]])
     assert "COPILOT_PROVIDER_API_KEY" in wake["obstacle"]
     assert 7200 <= parse_rfc3339(wake["due_at"]) - copilot.model.requests()[-1].time < 7300
-    stored = [path.read_bytes() for path in box.state.rglob("*") if path.is_file()]
-    assert not any(b"made-up-gate-word" in content for content in stored)
+    assert box.files_holding("made-up-gate-word") == []
 
 
 @pytest.mark.no_setup

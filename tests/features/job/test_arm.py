@@ -91,7 +91,7 @@ def test_a_predicate_that_cannot_run_is_reported_at_once(desk, box, argv, why):
 
 
 def test_a_hanging_check_loses_its_whole_group_and_cancel_ends_the_checking(desk, box):
-    armed = desk.arm(FORK, "--check-timeout", "4s", "--poll-every", "1h")
+    armed = desk.arm(FORK, "--check-timeout", "10s", "--poll-every", "1h")
     pid = desk.pid_in("pid")
     assert "killed at --check-timeout" in armed["first_check"]["output"]
     box.wait(lambda: not desk.lives(pid), what="the group's end")
