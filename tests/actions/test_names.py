@@ -262,8 +262,7 @@ def test_a_title_is_not_kept_and_not_told_to_another_agent(desk):
     ]
     said += [str(desk.json("cancel", "Plan")), str(agent_status.for_agent(*other[:3]))]
     assert "SECRET" not in "".join(said)
-    kept = [path for path in desk.box.state.rglob("*") if path.is_file() and path.stat().st_size]
-    assert not [path for path in kept if b"SECRET" in path.read_bytes()]
+    assert desk.box.files_holding("SECRET") == []
     assert "SECRET" not in capture.read_text()
 
 

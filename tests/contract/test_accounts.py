@@ -176,8 +176,7 @@ def test_a_resume_follows_no_address_or_key_that_was_put_into_the_settings_since
     box.wakeline("now", wake)
     host.wait_woken(session)
     box.wait_quiet()
-    stored = [path.read_bytes() for path in box.state.rglob("*") if path.is_file()]
-    assert not any(b"made-up-first-key" in content for content in stored)
+    assert box.files_holding("made-up-first-key") == []
 
 
 def test_a_gateway_that_is_set_during_a_limit_gets_no_conversation(claude, box):

@@ -97,8 +97,7 @@ def test_a_login_in_a_variable_is_not_stored_and_needs_a_wrapper(claude, box):
     box.wakeline("now", wake["id"])
     assert claude.wait_woken(session).mentions("Begin.")
     box.wait_quiet()
-    stored = [path for path in box.state.rglob("*") if path.is_file()]
-    assert stored and not [path for path in stored if token.encode() in path.read_bytes()]
+    assert box.files_holding(token) == []
 
 
 @pytest.mark.no_setup

@@ -32,8 +32,7 @@ def test_claude_code_names_the_secret_of_its_cloud_or_gateway(claude, box, secre
 
     [wake] = box.wait(lambda: [wake for wake in box.wakes() if wake["obstacle"]])
     assert secret in wake["obstacle"]
-    stored = [path.read_bytes() for path in box.state.rglob("*") if path.is_file()]
-    assert not any(b"made-up-gate-word" in content for content in stored)
+    assert box.files_holding("made-up-gate-word") == []
 
 
 def test_remote_control_does_not_stand_in_the_way(claude, box):

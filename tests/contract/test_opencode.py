@@ -183,8 +183,7 @@ def test_a_login_in_a_variable_is_never_stored(opencode, box):
     box.wakeline("send", "--session", session, "Go on.")
 
     assert "FAKE_API_KEY" in box.wait_wake(state="blocked")["reason"]
-    stored = [path for path in box.state.rglob("*") if path.is_file()]
-    assert not [path for path in stored if b"made-up-variable-key" in path.read_bytes()]
+    assert box.files_holding("made-up-variable-key") == []
 
 
 def replace_wakeline(opencode, script):

@@ -66,8 +66,7 @@ def test_a_providers_variables_are_kept_or_named(add_host, box, name):
     host.model.push(Limit(3600))
     host.run("Begin again.", env={"TEAM": "blue", "GATE": "made-up-gate-word"})
     assert "GATE" in foreseen(box)["obstacle"]
-    stored = [path.read_bytes() for path in box.state.rglob("*") if path.is_file()]
-    assert not any(b"made-up-gate-word" in content for content in stored)
+    assert box.files_holding("made-up-gate-word") == []
 
 
 def test_a_resumed_turn_that_could_do_nothing_unapproved_needs_its_user(desktop, host, box):

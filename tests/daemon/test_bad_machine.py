@@ -187,7 +187,7 @@ def test_a_read_only_state_folder_harms_no_host(small_disk, host, box):
 @pytest.mark.posix  # Windows does not delete open files
 def test_a_daemon_whose_state_folder_was_deleted_gives_way(box, waiting):
     old = psutil.Process(box.daemon_pid())
-    shutil.rmtree(box.state)
+    box.state.rename(box.root / "deleted")  # in one step, as the daemon may be writing there
     box.wait(lambda: old not in box.processes())
     limited_session()
     box.wakeline("enable")
@@ -243,10 +243,7 @@ def test_a_running_daemon_becomes_the_upgraded_one(box):
 @pytest.mark.posix
 def test_the_state_is_owner_only(box, waiting):
     hook(box, {**HOOK_INPUT, "hook_event_name": "SessionStart", "cwd": "/"})
-    open_to_others = [
-        p for p in [box.state, *box.state.rglob("*")] if p.exists() and p.stat().st_mode & 0o077
-    ]
-    assert open_to_others == []
+    assert box.open_to_others() == []
     assert psutil.Process(box.daemon_pid()).net_connections("inet") == []
 
 

@@ -18,7 +18,7 @@ from wakeline.actions import access, status
 from wakeline.core.errors import UserError
 from wakeline.ipc import doorbell, inbox
 from wakeline.selftest.scratch import Scratch
-from wakeline.system import desktops, platforms
+from wakeline.system import desktops, files, platforms
 
 PATIENCE = 60  # seconds; it only bounds a failure
 
@@ -130,6 +130,20 @@ class Box(Scratch):
         draft.write_text(text, encoding="utf-8")
         draft.replace(self.state / "config.toml")
 
+    def files_holding(self, text):
+        """The files in the state folder that have this text in them."""
+        found = [path for path in _all_in(self.state) if os.path.isfile(path)]
+        assert found, "the state folder has no files"
+        return [path for path in found if text.encode() in files.read(path)]
+
+    def open_to_others(self, folder=""):
+        """What other users have any right to, in the state folder or in one folder of it."""
+        found = []
+        for path in [self.state / folder, *_all_in(self.state / folder)]:
+            with contextlib.suppress(FileNotFoundError):
+                found += [path] if os.stat(path).st_mode & 0o077 else []
+        return found
+
     def wait(self, predicate, timeout=PATIENCE, what=None):
         """The first true result of `predicate`, for state that gives no signal."""
         deadline, pause = time.monotonic() + timeout, 0.05
@@ -216,3 +230,12 @@ class Box(Scratch):
             with contextlib.suppress(psutil.Error):
                 lines.append(f"{process.pid} {' '.join(process.cmdline())[:300]}")
         return "\n".join(lines)
+
+
+def _all_in(folder):
+    """Any of them can be gone by the time it is read, as a journal is after its commit."""
+    return [
+        os.path.join(parent, name)
+        for parent, folders, names in os.walk(folder)
+        for name in folders + names
+    ]

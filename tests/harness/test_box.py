@@ -38,6 +38,16 @@ def test_under_isolate_nothing_can_be_made_in_the_callers_home_but_in_the_cache(
     assert not (box.home / ".codex").exists() and (cache / "host").exists()
 
 
+@pytest.mark.posix
+def test_a_secret_or_an_open_file_is_found_anywhere_in_the_state(box):
+    for folder in (box.state, box.state / "keepers"):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    os.mkfifo(box.state / "doorbell", 0o600)
+    (spilled := box.state / "keepers" / "spec").write_text("a made-up-key in it")
+    spilled.chmod(0o640)
+    assert box.files_holding("made-up-key") == box.open_to_others() == [str(spilled)]
+
+
 @pytest.mark.parametrize("name", ["codex", "claude"])
 def test_a_fake_never_overwrites_a_login(box, name):
     with fakes.load(name) as model:

@@ -113,9 +113,7 @@ def test_a_failed_hook_is_shown_until_that_hook_works(box):
     said = problems(box)
     assert "SessionEnd hook failed in Claude Code" in said and "JSONDecodeError" in said
     assert "KeyError in wakeline.hosts.claude.hook" in doctor_says(box)
-    assert not [
-        p for p in box.state.rglob("*") if p.is_file() and SECRET.encode() in p.read_bytes()
-    ]
+    assert box.files_holding(SECRET) == []
 
     hook(box, STOP)
     said = problems(box)

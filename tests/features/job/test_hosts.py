@@ -88,8 +88,7 @@ def test_a_job_has_the_rights_of_codexs_shell(add_host, box, probe, pin, flags, 
     assert ("no network" in told) == job.endswith("0")
     assert woken_rights(codex, session) == [job, job]
     assert not any(request.mentions("made-up-secret") for request in codex.model.requests())
-    stored = (path for path in box.state.rglob("*") if path.is_file())
-    assert not any(b"made-up-secret" in path.read_bytes() for path in stored)
+    assert box.files_holding("made-up-secret") == []
 
 
 @pytest.mark.parametrize(("settings", "rights"), [({}, "1 1 1"), (SANDBOX, "1 0 0")])

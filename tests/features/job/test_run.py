@@ -28,8 +28,7 @@ def test_a_job_has_the_callers_folder_and_variables_and_its_wake_has_the_facts(d
     assert lines[1].startswith("Elapsed: ")
     assert lines[1].endswith(f"Log: {job['log_path']}")
     assert lines[-3:] == ["```text", f"{box.project} {job['id']} eulav-terc3s", "```"]
-    stored = (path for path in box.state.rglob("*") if path.is_file() and path.stat().st_size)
-    assert not any(b"s3cret-value" in path.read_bytes() for path in stored)
+    assert box.files_holding("s3cret-value") == []
 
 
 @pytest.mark.parametrize(

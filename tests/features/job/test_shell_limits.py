@@ -1,7 +1,6 @@
 """A job or a condition has the umask and the resource limits of the shell that asked."""
 
 import re
-import stat
 
 import pytest
 from features.job.test_requests import Thread
@@ -19,8 +18,7 @@ GIVEN = "has 0002 200 300 2048"
 def assert_own_files_are_whole_and_private(box):
     logs = list((box.state / "logs").iterdir())
     assert max(log.stat().st_size for log in logs) > 2048 * 1024
-    for path in [*logs, *(box.state / "keepers").rglob("*")]:
-        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+    assert box.open_to_others("logs") == box.open_to_others("keepers") == []
 
 
 def test_in_a_persons_shell(desk, box):

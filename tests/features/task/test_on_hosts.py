@@ -110,8 +110,7 @@ def test_the_check_judges_and_has_the_shells_environment_which_is_never_stored(c
     assert "exited with code 7" in codex.woken()[1].text
     assert "not-yet" in codex.woken()[1].text
     box.wait_quiet()
-    stored = (path for path in box.state.rglob("*") if path.is_file())
-    assert [path for path in stored if secret.encode() in path.read_bytes()] == []
+    assert box.files_holding(secret) == []
 
 
 @three_hosts
