@@ -17,8 +17,8 @@ LIMIT = 120  # seconds in which all of them must have met it
 def measure(rounds):
     with real_host("codex") as (host, box):
         host.model.limit(LIMIT)
-        for _ in range(SESSIONS // 10):
-            for run in [host.start("Begin.") for _ in range(10)]:
+        for batch in range(SESSIONS // 10):  # of those with one prompt, only the last would go on
+            for run in [host.start(f"Task {batch}.{number}.") for number in range(10)]:
                 run.wait()
         box.wait(lambda: len(box.wakes(state="waiting")) == SESSIONS)
         records = list(host.records().items())

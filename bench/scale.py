@@ -21,9 +21,9 @@ from wakeline.system import homes
 READ = """
 import sys, time
 from wakeline.core.model import Session
-from wakeline.hosts.codex.observe import observe
+from wakeline.hosts.codex.observe import ROLE
 started = time.perf_counter()
-assert observe(Session("codex", "", "", record=sys.argv[1]), True).events[-1].failure
+assert ROLE.observe(Session("codex", "", "", record=sys.argv[1]), True).events[-1].failure
 print(time.perf_counter() - started, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
