@@ -166,7 +166,7 @@ class Night:
         """From the store, since a command would start a daemon that had gone too soon."""
         self.measure()
         if not self.terminals:  # so nothing more can happen once no process is left
-            return not (self.box.processes() or self.box.processes())  # as in `wait_quiet`
+            return self.box.is_quiet()
         with database.opened(read_only=True) as db:
             is_at_work = wakes.any_owed(db) or wakes.any_running(db) or tasks.running(db)
         runs = [each for each in self.sessions if each not in self.terminals]

@@ -190,10 +190,13 @@ class Box(Scratch):
         # Its last thread, and with it the lock, can outlast its entry in the list.
         self.wait(lambda: doorbell.daemon_pid() != daemon.pid, what="the daemon's lock")
 
-    def wait_quiet(self):
-        """Wait until no process is left, after which nothing more can happen."""
+    def is_quiet(self):
+        """Whether no process is left, after which nothing more can happen."""
         # Twice, since one list can miss both a process that ends and the one that it has started.
-        self.wait(lambda: not (self.processes() or self.processes()), what="every process to end")
+        return not (self.processes() or self.processes())
+
+    def wait_quiet(self):
+        self.wait(self.is_quiet, what="every process to end")
 
     def report(self):
         """Yield (title, text) for everything that helps to understand a failure."""
